@@ -1,0 +1,275 @@
+#include "core/jobspec.h"
+
+#include "core/selector.h"
+#include "core/text.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { WEEK_S = 7 * 24 * 3600, MAX_LABEL_KEY = 64, MAX_LABEL_VALUE = 1024, WHERE_SIZE = 128 };
+
+const struct ks_param ks_job_fields[] = {
+    {"workload", KS_P_TEXT, NULL, "A name from GET /workloads, such as \"gemm\"", .min = 1,
+     .max = 64, .required = true},
+    {"params", KS_P_OBJECT, .help = "The workload's parameters"},
+    {"sweep", KS_P_OBJECT, .help = "Lists of values by parameter; every combination is a point"},
+    {"compare", KS_P_LIST, .help = "The arms, as overrides of params; the first is the baseline"},
+    {"labels", KS_P_OBJECT, .help = "Strings, numbers or booleans to select the runs by"},
+    {"device", KS_P_TEXT, "auto", "\"auto\" (a GPU if there is one), \"cpu\", \"gpu:N\" or a UUID",
+     .min = 1, .max = 64},
+    {"priority", KS_P_INT, "0", "Higher runs first", .min = -1000, .max = 1000},
+    {"threshold", KS_P_REAL, "1", "The smallest change that matters, in percent", .max = 100},
+    {"budget_s", KS_P_REAL, NULL,
+     "Seconds for adding rounds, shared evenly among the points; by default set by the device",
+     .max = WEEK_S},
+    {"timeout_s", KS_P_REAL, NULL, "Seconds after which the running job is stopped", .min = 0.001,
+     .max = WEEK_S},
+    {"min_rounds", KS_P_INT, "5", "Rounds that run whatever the budget", .min = 3,
+     .max = KS_MAX_ROUNDS},
+    {"max_rounds", KS_P_INT, "1000", "Rounds after which a point ends, decided or not", .min = 3,
+     .max = KS_MAX_ROUNDS},
+    {0},
+};
+
+/* Copies each member of `given` into `out`, checked against the table. */
+static int check_members(json_t *out, json_t *given, const struct ks_param *table,
+                         const char *prefix, const char *what, struct ks_error *err)
+{
+    const char *key;
+    json_t *value, *checked;
+    json_object_foreach (given, key, value) {
+        const struct ks_param *param = ks_param_find(table, key, what, err);
+        if (!param)
+            return *prefix ? ks_fail(err, err->code, "%s: %s", prefix, err->message) : -1;
+        char where[WHERE_SIZE];
+        snprintf(where, sizeof where, "%s%s%s", prefix, *prefix ? "." : "", key);
+        if (ks_param_check(&checked, param, value, where, err) ||
+            ks_json_put(out, key, checked, err))
+            return -1;
+    }
+    return 0;
+}
+
+/* Puts an empty container in place of the request's, and hands back both. */
+static int replace(struct ks_jobspec *spec, const char *key, json_t *fresh, json_t **slot,
+                   json_t **given, struct ks_error *err)
+{
+    *given = json_incref(json_object_get(spec->json, key));
+    *slot = fresh;
+    return ks_json_put(spec->json, key, fresh, err);
+}
+
+static int parse_params(struct ks_jobspec *spec, struct ks_error *err)
+{
+    const struct ks_param *table = spec->workload->params;
+    json_auto_t *given = NULL;
+    /* Defaults first, so that parameters keep the catalogue's order. */
+    if (replace(spec, "params", json_object(), &spec->params, &given, err) ||
+        ks_params_complete(spec->params, table, err))
+        return -1;
+    return check_members(spec->params, given, table, "params", "parameter", err);
+}
+
+static int parse_axis(json_t *out, const struct ks_param *param, json_t *values,
+                      struct ks_error *err)
+{
+    json_auto_t *seen = json_object();
+    for (size_t i = 0; i < json_array_size(values); i++) {
+        char where[WHERE_SIZE], scratch[KS_SCALAR_SIZE];
+        snprintf(where, sizeof where, "sweep.%s[%zu]", param->name, i);
+        json_t *checked;
+        if (ks_param_check(&checked, param, json_array_get(values, i), where, err) ||
+            ks_json_push(out, checked, err))
+            return -1;
+        const char *text = ks_json_scalar(checked, scratch);
+        if (json_object_get(seen, text))
+            return ks_fail(err, KS_E_INVALID, "%s repeats the value %s; list each value once",
+                           where, text);
+        if (ks_json_put(seen, text, json_true(), err))
+            return -1;
+    }
+    return 0;
+}
+
+static int parse_sweep(struct ks_jobspec *spec, struct ks_error *err)
+{
+    json_auto_t *given = NULL;
+    if (replace(spec, "sweep", json_object(), &spec->sweep, &given, err))
+        return -1;
+    const char *key;
+    json_t *values;
+    double points = 1;
+    json_object_foreach (given, key, values) {
+        if (!json_array_size(values))
+            return ks_fail(err, KS_E_INVALID,
+                           "sweep.%.64s must be a list of one or more values, such as [256, 512]",
+                           key);
+        points *= (double)json_array_size(values);
+    }
+    if (points > KS_MAX_POINTS)
+        return ks_fail(err, KS_E_INVALID,
+                       "sweep has %.0f points and the limit is %d; split it into several jobs",
+                       points, KS_MAX_POINTS);
+    spec->point_count = (size_t)points;
+    json_object_foreach (given, key, values) {
+        const struct ks_param *param = ks_param_find(spec->workload->params, key, "parameter", err);
+        if (!param)
+            return ks_fail(err, err->code, "sweep: %s", err->message);
+        json_t *axis = json_array();
+        if (ks_json_put(spec->sweep, key, axis, err) || parse_axis(axis, param, values, err))
+            return -1;
+    }
+    return 0;
+}
+
+static int parse_arm(struct ks_jobspec *spec, size_t index, json_t *given, struct ks_error *err)
+{
+    char where[WHERE_SIZE / 2];
+    snprintf(where, sizeof where, "compare[%zu]", index);
+    if (!json_is_object(given))
+        return ks_fail(err, KS_E_INVALID, "%s must be an object of parameters, not %s", where,
+                       ks_json_type_name(given));
+    json_t *arm = json_object(), *value;
+    if (ks_json_push(spec->arms, arm, err) ||
+        check_members(arm, given, spec->workload->params, where, "parameter", err))
+        return -1;
+    const char *key;
+    json_object_foreach (arm, key, value)
+        if (json_object_get(spec->sweep, key))
+            return ks_fail(err, KS_E_INVALID,
+                           "%s sets \"%s\", which sweep also sets; keep it in one of them", where,
+                           key);
+    return 0;
+}
+
+static int parse_arms(struct ks_jobspec *spec, struct ks_error *err)
+{
+    json_auto_t *given = NULL;
+    if (replace(spec, "compare", json_array(), &spec->arms, &given, err))
+        return -1;
+    size_t count = json_array_size(given);
+    spec->arm_count = count ? count : 1;
+    if (count > KS_MAX_ARMS)
+        return ks_fail(err, KS_E_INVALID, "compare has %zu arms and the limit is %d", count,
+                       KS_MAX_ARMS);
+    if (spec->arm_count * spec->point_count > KS_MAX_JOB_RUNS)
+        return ks_fail(err, KS_E_INVALID,
+                       "sweep and compare make %zu runs and the limit is %d; split the job",
+                       spec->arm_count * spec->point_count, KS_MAX_JOB_RUNS);
+    for (size_t i = 0; i < count; i++)
+        if (parse_arm(spec, i, json_array_get(given, i), err))
+            return -1;
+    return 0;
+}
+
+static int parse_labels(struct ks_jobspec *spec, struct ks_error *err)
+{
+    json_auto_t *given = NULL;
+    if (replace(spec, "labels", json_object(), &spec->labels, &given, err))
+        return -1;
+    if (json_object_size(given) > KS_MAX_LABELS)
+        return ks_fail(err, KS_E_INVALID, "labels has %zu entries and the limit is %d",
+                       json_object_size(given), KS_MAX_LABELS);
+    const char *key;
+    json_t *value;
+    json_object_foreach (given, key, value) {
+        char scratch[KS_SCALAR_SIZE];
+        const char *text = ks_json_scalar(value, scratch);
+        if (!*key || strlen(key) > MAX_LABEL_KEY)
+            return ks_fail(err, KS_E_INVALID,
+                           "labels: the key \"%.80s\" must be 1 to %d bytes long", key,
+                           MAX_LABEL_KEY);
+        if (ks_selector_key_is_reserved(key) || json_object_get(spec->params, key))
+            return ks_fail(err, KS_E_INVALID,
+                           "labels.%s: selectors already use that key; choose another name", key);
+        if (!text)
+            return ks_fail(err, KS_E_INVALID,
+                           "labels.%s must be a string, a number or a boolean, not %s", key,
+                           ks_json_type_name(value));
+        if (strlen(text) > MAX_LABEL_VALUE)
+            return ks_fail(err, KS_E_INVALID, "labels.%s is longer than the limit of %d bytes", key,
+                           MAX_LABEL_VALUE);
+        if (ks_json_put(spec->labels, key, json_incref(value), err))
+            return -1;
+    }
+    return 0;
+}
+
+static int check_every_run(const struct ks_jobspec *spec, struct ks_error *err)
+{
+    for (size_t i = 0; i < spec->point_count * spec->arm_count; i++) {
+        json_auto_t *params = ks_jobspec_params(spec, i / spec->arm_count, i % spec->arm_count);
+        if (params ? spec->workload->check(params, err) : ks_fail_memory(err))
+            return -1;
+    }
+    return 0;
+}
+
+/* A limit on rounds below the default minimum lowers that minimum. */
+static int parse_rounds(struct ks_jobspec *spec, const json_t *request, struct ks_error *err)
+{
+    spec->min_rounds = ks_json_int(spec->json, "min_rounds");
+    spec->max_rounds = ks_json_int(spec->json, "max_rounds");
+    if (spec->min_rounds > spec->max_rounds && json_object_get(request, "min_rounds"))
+        return ks_fail(err, KS_E_INVALID, "min_rounds must not be above max_rounds");
+    spec->min_rounds = ks_min(spec->min_rounds, spec->max_rounds);
+    return ks_json_put(spec->json, "min_rounds", json_integer(spec->min_rounds), err);
+}
+
+int ks_jobspec_parse(struct ks_jobspec *spec, json_t *request, struct ks_error *err)
+{
+    *spec = (struct ks_jobspec){.json = json_object()};
+    if (!json_is_object(request))
+        return ks_fail(err, KS_E_INVALID,
+                       "a job must be a JSON object such as {\"workload\": \"gemm\"}, not %s",
+                       ks_json_type_name(request));
+    if (check_members(spec->json, request, ks_job_fields, "", "field", err) ||
+        ks_params_complete(spec->json, ks_job_fields, err))
+        return -1;
+    spec->workload = ks_workload_find(ks_json_text(spec->json, "workload"), err);
+    spec->device = ks_json_text(spec->json, "device");
+    spec->priority = ks_json_int(spec->json, "priority");
+    spec->threshold_percent = ks_json_real(spec->json, "threshold");
+    spec->budget_s = ks_json_real(spec->json, "budget_s");
+    spec->timeout_s = ks_json_real(spec->json, "timeout_s");
+    if (!spec->workload || parse_rounds(spec, request, err) || parse_params(spec, err) ||
+        parse_sweep(spec, err) || parse_arms(spec, err) || parse_labels(spec, err))
+        return -1;
+    return check_every_run(spec, err);
+}
+
+void ks_jobspec_clear(struct ks_jobspec *spec)
+{
+    json_decref(spec->json);
+    *spec = (struct ks_jobspec){0};
+}
+
+json_t *ks_jobspec_point(const struct ks_jobspec *spec, size_t point)
+{
+    json_auto_t *values = json_object();
+    size_t stride = spec->point_count;
+    const char *key;
+    json_t *axis;
+    json_object_foreach (spec->sweep, key, axis) {
+        stride /= json_array_size(axis);
+        json_t *value = json_array_get(axis, point / stride % json_array_size(axis));
+        if (json_object_set(values, key, value))
+            return NULL;
+    }
+    return json_incref(values);
+}
+
+json_t *ks_jobspec_params(const struct ks_jobspec *spec, size_t point, size_t arm)
+{
+    json_auto_t *params = json_copy(spec->params);
+    json_t *overrides = json_array_get(spec->arms, arm);
+    if (json_object_update_new(params, ks_jobspec_point(spec, point)) ||
+        (overrides && json_object_update(params, overrides)))
+        return NULL;
+    return json_incref(params);
+}
+
+size_t ks_jobspec_pair_count(const struct ks_jobspec *spec)
+{
+    return spec->point_count * (spec->arm_count - 1);
+}

@@ -1,0 +1,40 @@
+/* What a client asks for: a workload, a sweep and the arms to compare. */
+#ifndef KS_JOBSPEC_H
+#define KS_JOBSPEC_H
+#include "core/workload.h"
+
+enum {
+    KS_MAX_POINTS = 4096,
+    KS_MAX_ARMS = 16,
+    KS_MAX_JOB_RUNS = 16384,
+    KS_MAX_LABELS = 32,
+    KS_MAX_ROUNDS = 1000,
+};
+
+struct ks_jobspec {
+    json_t *json; /* canonical, with defaults; owns everything below */
+    const struct ks_workload *workload;
+    const char *device;
+    json_t *params, *sweep, *arms, *labels;
+    int64_t priority, min_rounds, max_rounds;
+    double threshold_percent;
+    double budget_s, timeout_s; /* NaN where the daemon chooses */
+    size_t point_count, arm_count;
+};
+
+extern const struct ks_param ks_job_fields[];
+/* The table's tail: the fields from "device" on, each of which is also a flag of the client. */
+#define ks_job_scalars (&ks_job_fields[5])
+
+/* Checks everything that can be known without a device. Parsing spec->json gives the same spec.
+ * Clear the spec whatever the result. */
+int ks_jobspec_parse(struct ks_jobspec *spec, json_t *request, struct ks_error *err);
+void ks_jobspec_clear(struct ks_jobspec *spec);
+
+/* New objects: the swept values at a point (the last key varies fastest), and all parameters. */
+json_t *ks_jobspec_point(const struct ks_jobspec *spec, size_t point);
+json_t *ks_jobspec_params(const struct ks_jobspec *spec, size_t point, size_t arm);
+
+/* How many verdicts the job gives, which is what the summary's error is shared among. */
+size_t ks_jobspec_pair_count(const struct ks_jobspec *spec);
+#endif

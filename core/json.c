@@ -1,0 +1,126 @@
+#include "core/json.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+const char *ks_json_text(const json_t *object, const char *key)
+{
+    return json_string_value(json_object_get(object, key));
+}
+
+int64_t ks_json_int(const json_t *object, const char *key)
+{
+    const json_t *value = json_object_get(object, key);
+    return json_is_integer(value) ? json_integer_value(value) : KS_NULL;
+}
+
+double ks_json_real(const json_t *object, const char *key)
+{
+    const json_t *value = json_object_get(object, key);
+    return json_is_number(value) ? json_number_value(value) : NAN;
+}
+
+json_t *ks_json_from_int(int64_t value)
+{
+    return value == KS_NULL ? json_null() : json_integer(value);
+}
+
+json_t *ks_json_from_real(double value)
+{
+    return isfinite(value) ? json_real(value) : json_null();
+}
+
+json_t *ks_json_from_names(const char *const *names)
+{
+    json_auto_t *list = json_array();
+    for (; *names; names++)
+        if (json_array_append_new(list, json_string(*names)))
+            return NULL;
+    return json_incref(list);
+}
+
+int ks_json_put(json_t *object, const char *key, json_t *value, struct ks_error *err)
+{
+    return json_object_set_new(object, key, value) ? ks_fail_memory(err) : 0;
+}
+
+int ks_json_push(json_t *array, json_t *value, struct ks_error *err)
+{
+    return json_array_append_new(array, value) ? ks_fail_memory(err) : 0;
+}
+
+const char *ks_json_scalar(const json_t *value, char scratch[KS_SCALAR_SIZE])
+{
+    if (json_is_boolean(value))
+        return json_is_true(value) ? "true" : "false";
+    if (json_is_integer(value))
+        snprintf(scratch, KS_SCALAR_SIZE, "%lld", json_integer_value(value));
+    else if (json_is_real(value))
+        snprintf(scratch, KS_SCALAR_SIZE, "%.15g", json_real_value(value));
+    else
+        return json_string_value(value);
+    return scratch;
+}
+
+void ks_json_describe(struct ks_buf *out, const json_t *object)
+{
+    const char *key, *separator = "";
+    json_t *value;
+    json_object_foreach ((json_t *)object, key, value) {
+        char scratch[KS_SCALAR_SIZE];
+        const char *text = ks_json_scalar(value, scratch);
+        if (text) {
+            ks_buf_printf(out, "%s%s=%s", separator, key, text);
+            separator = " ";
+        }
+    }
+}
+
+const char *ks_json_type_name(const json_t *value)
+{
+    static const char *const names[] = {
+        [JSON_OBJECT] = "an object",   [JSON_ARRAY] = "a list",  [JSON_STRING] = "a string",
+        [JSON_INTEGER] = "an integer", [JSON_REAL] = "a number", [JSON_TRUE] = "a boolean",
+        [JSON_FALSE] = "a boolean",    [JSON_NULL] = "null",
+    };
+    return value ? names[json_typeof(value)] : "nothing";
+}
+
+int ks_json_parse(json_t **out, const char *text, size_t size, const char *what,
+                  struct ks_error *err)
+{
+    *out = NULL;
+    if (size >= 2 && (memcmp(text, "\xFF\xFE", 2) == 0 || memcmp(text, "\xFE\xFF", 2) == 0))
+        return ks_fail(err, KS_E_INVALID, "%s is UTF-16; save it as UTF-8", what);
+    size_t mark = size >= 3 && memcmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+    if (size == mark)
+        return ks_fail(err, KS_E_INVALID, "%s is empty; it must be a JSON document", what);
+    json_error_t why;
+    *out = json_loadb(text + mark, size - mark, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &why);
+    if (*out)
+        return 0;
+    if (json_error_code(&why) == json_error_out_of_memory)
+        return ks_fail_memory(err);
+    /* A number that overflows is valid JSON, so show the text before it, which holds its field. */
+    if (json_error_code(&why) == json_error_numeric_overflow) {
+        int shown = (int)ks_min(why.position, 60);
+        return ks_fail(err, KS_E_INVALID, "%s holds a number that is too large, at line %d: %.*s",
+                       what, why.line, shown, text + mark + why.position - shown);
+    }
+    return ks_fail(err, KS_E_INVALID, "%s is not valid JSON: %s at line %d, column %d", what,
+                   why.text, why.line, why.column);
+}
+
+static int append(const char *bytes, size_t size, void *out)
+{
+    ks_buf_add(out, bytes, size);
+    return 0;
+}
+
+void ks_json_write(struct ks_buf *out, const json_t *value, size_t jansson_flags)
+{
+    size_t flags = jansson_flags | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15);
+    if (!value || json_dump_callback(value, append, out, flags))
+        out->no_memory = true;
+}

@@ -1,0 +1,40 @@
+#include "core/paths.h"
+
+#include <errno.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+int ks_path_of_sibling(char out[PATH_MAX], const char *name, struct ks_error *err)
+{
+    static const char *const places[] = {".", "../lib/kernscope"};
+    char self[PATH_MAX] = "", candidate[2 * PATH_MAX];
+    if (readlink("/proc/self/exe", self, sizeof self - 1) < 0)
+        return ks_fail(err, KS_E_FAILED, "cannot read /proc/self/exe: %s", strerror(errno));
+    const char *folder = dirname(self);
+    for (size_t i = 0; i < KS_COUNT(places); i++) {
+        snprintf(candidate, sizeof candidate, "%s/%s/%s", folder, places[i], name);
+        if (realpath(candidate, out))
+            return 0;
+    }
+    return ks_fail(err, KS_E_NOT_FOUND, "%s is not in %s or ../lib/kernscope; build or install it",
+                   name, folder);
+}
+
+int ks_path_make_folders(const char *path, struct ks_error *err)
+{
+    char prefix[PATH_MAX];
+    size_t length = strlen(path);
+    for (size_t end = 1; end <= length; end++) {
+        if (path[end] && path[end] != '/')
+            continue;
+        snprintf(prefix, sizeof prefix, "%.*s", (int)end, path);
+        if (mkdir(prefix, end + 1 >= length ? 0700 : 0755) && errno != EEXIST)
+            return ks_fail(err, KS_E_FAILED, "cannot create the folder %s: %s", prefix,
+                           strerror(errno));
+    }
+    return 0;
+}

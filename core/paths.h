@@ -1,0 +1,13 @@
+/* Finds the programs that are installed together. */
+#ifndef KS_PATHS_H
+#define KS_PATHS_H
+#include "core/error.h"
+
+#include <limits.h>
+
+/* The absolute path of `name` beside the running program, or in ../lib/kernscope from it. */
+int ks_path_of_sibling(char out[PATH_MAX], const char *name, struct ks_error *err);
+
+/* Like mkdir -p; the last folder is private to the user. */
+int ks_path_make_folders(const char *path, struct ks_error *err);
+#endif

@@ -1,0 +1,273 @@
+#include "core/record.h"
+
+#include "core/clock.h"
+#include "core/text.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+void *ks_array_grow(void *items, size_t count, size_t *capacity, size_t item_size,
+                    struct ks_error *err)
+{
+    if (count < *capacity)
+        return items;
+    size_t larger = *capacity ? *capacity * 2 : 8;
+    void *moved = reallocarray(items, larger, item_size);
+    if (moved)
+        *capacity = larger;
+    else
+        (void)ks_fail_memory(err);
+    return moved;
+}
+
+int ks_ints_push(struct ks_ints *ints, int64_t value, struct ks_error *err)
+{
+    int64_t *items = ks_array_grow(ints->items, ints->count, &ints->capacity, sizeof *items, err);
+    if (!items)
+        return -1;
+    ints->items = items;
+    items[ints->count++] = value;
+    return 0;
+}
+
+int ks_ints_extend(struct ks_ints *ints, const struct ks_ints *more, struct ks_error *err)
+{
+    for (size_t i = 0; i < more->count; i++)
+        if (ks_ints_push(ints, more->items[i], err))
+            return -1;
+    return 0;
+}
+
+json_t *ks_ints_to_json(const struct ks_ints *ints)
+{
+    json_auto_t *array = json_array();
+    for (size_t i = 0; i < ints->count; i++)
+        if (json_array_append_new(array, json_integer(ints->items[i])))
+            return NULL;
+    return json_incref(array);
+}
+
+int ks_ints_from_json(struct ks_ints *out, const json_t *array, struct ks_error *err)
+{
+    if (!json_is_array(array))
+        return ks_fail(err, KS_E_INVALID, "expected a list, got %s", ks_json_type_name(array));
+    for (size_t i = 0; i < json_array_size(array); i++) {
+        const json_t *item = json_array_get(array, i);
+        if (!json_is_integer(item))
+            return ks_fail(err, KS_E_INVALID, "expected integers, got %s", ks_json_type_name(item));
+        if (ks_ints_push(out, json_integer_value(item), err))
+            return -1;
+    }
+    return 0;
+}
+
+void ks_ints_free(struct ks_ints *ints)
+{
+    free(ints->items);
+    *ints = (struct ks_ints){0};
+}
+
+void ks_record_init(const struct ks_schema *schema, void *record)
+{
+    memset(record, 0, schema->size);
+    for (size_t i = 0; i < schema->field_count; i++) {
+        const struct ks_field *field = &schema->fields[i];
+        if (field->type == KS_F_REAL)
+            *(double *)ks_field_at(field, record) = NAN;
+        else if (field->type <= KS_F_ENUM)
+            *(int64_t *)ks_field_at(field, record) = KS_NULL;
+    }
+}
+
+void ks_record_clear(const struct ks_schema *schema, void *record)
+{
+    for (size_t i = 0; i < schema->field_count; i++) {
+        const struct ks_field *field = &schema->fields[i];
+        void *slot = ks_field_at(field, record);
+        if (field->type == KS_F_TEXT || field->type == KS_F_NAME)
+            free(*(char **)slot);
+        else if (field->type == KS_F_OBJECT)
+            json_decref(*(json_t **)slot);
+        else if (field->type == KS_F_INTS)
+            ks_ints_free(slot);
+    }
+    ks_record_init(schema, record);
+}
+
+static json_t *field_to_json(const struct ks_field *field, const void *slot)
+{
+    if (field->type <= KS_F_ENUM && *(const int64_t *)slot == KS_NULL)
+        return json_null();
+    char date[KS_DATE_SIZE];
+    switch (field->type) {
+    case KS_F_INT:
+        return json_integer(*(const int64_t *)slot);
+    case KS_F_FLAG:
+        return json_boolean(*(const int64_t *)slot);
+    case KS_F_DATE:
+        ks_date_format(date, *(const int64_t *)slot);
+        return json_string(date);
+    case KS_F_ENUM:
+        return json_string(field->names[*(const int64_t *)slot]);
+    case KS_F_REAL:
+        return ks_json_from_real(*(const double *)slot);
+    case KS_F_TEXT:
+    case KS_F_NAME:
+        return *(char *const *)slot ? json_string(*(char *const *)slot) : json_null();
+    case KS_F_OBJECT:
+        return *(json_t *const *)slot ? json_incref(*(json_t *const *)slot) : json_null();
+    case KS_F_INTS:
+        return ((const struct ks_ints *)slot)->count ? ks_ints_to_json(slot) : json_null();
+    }
+    return NULL;
+}
+
+const char *ks_field_split(const struct ks_field *field, char outer[KS_FIELD_NAME_SIZE])
+{
+    size_t length = strcspn(field->name, ".");
+    *(char *)mempcpy(outer, field->name, length) = '\0';
+    return field->name[length] ? field->name + length + 1 : NULL;
+}
+
+/* A nested object is null as a whole when its first member is. */
+static int put_member(json_t *object, const struct ks_field *field, json_t *value)
+{
+    char outer[KS_FIELD_NAME_SIZE];
+    const char *inner = ks_field_split(field, outer);
+    if (!inner)
+        return json_object_set_new(object, outer, value);
+    if (!json_object_get(object, outer))
+        json_object_set_new(object, outer, json_is_null(value) ? json_null() : json_object());
+    json_t *parent = json_object_get(object, outer);
+    if (!json_is_null(parent))
+        return json_object_set_new(parent, inner, value);
+    json_decref(value);
+    return 0;
+}
+
+json_t *ks_record_to_json(const struct ks_schema *schema, const void *record)
+{
+    json_auto_t *object = json_object();
+    for (size_t i = 0; i < schema->field_count; i++) {
+        const struct ks_field *field = &schema->fields[i];
+        if (put_member(object, field, field_to_json(field, ks_field_at(field, record))))
+            return NULL;
+    }
+    return json_incref(object);
+}
+
+static int field_from_json(const struct ks_field *field, void *slot, json_t *value,
+                           struct ks_error *err)
+{
+    const char *text = json_string_value(value);
+    bool fits = false;
+    switch (field->type) {
+    case KS_F_INT:
+        fits = json_is_integer(value);
+        *(int64_t *)slot = json_integer_value(value);
+        break;
+    case KS_F_FLAG:
+        fits = json_is_boolean(value);
+        *(int64_t *)slot = json_is_true(value);
+        break;
+    case KS_F_DATE:
+        fits = text && ks_date_parse(text, slot);
+        break;
+    case KS_F_ENUM:
+        fits = ks_text_index(field->names, text) >= 0;
+        *(int64_t *)slot = fits ? ks_text_index(field->names, text) : KS_NULL;
+        break;
+    case KS_F_REAL:
+        fits = json_is_number(value);
+        *(double *)slot = json_number_value(value);
+        break;
+    case KS_F_TEXT:
+    case KS_F_NAME:
+        if (text)
+            return ks_text_set(slot, text, err);
+        break;
+    case KS_F_OBJECT:
+        fits = json_is_object(value);
+        json_decref(*(json_t **)slot);
+        *(json_t **)slot = json_incref(value);
+        break;
+    case KS_F_INTS:
+        return ks_ints_from_json(slot, value, err);
+    }
+    return fits ? 0
+                : ks_fail(err, KS_E_INVALID, "\"%s\" cannot be %s with that value", field->name,
+                          ks_json_type_name(value));
+}
+
+int ks_record_from_json(const struct ks_schema *schema, void *record, const json_t *object,
+                        struct ks_error *err)
+{
+    if (!json_is_object(object))
+        return ks_fail(err, KS_E_INVALID, "a %s must be an object, not %s", schema->name,
+                       ks_json_type_name(object));
+    for (size_t i = 0; i < schema->field_count; i++) {
+        const struct ks_field *field = &schema->fields[i];
+        char outer[KS_FIELD_NAME_SIZE];
+        const char *inner = ks_field_split(field, outer);
+        json_t *value = json_object_get(object, outer);
+        if (inner)
+            value = json_object_get(value, inner);
+        if (value && !json_is_null(value) &&
+            field_from_json(field, ks_field_at(field, record), value, err))
+            return -1;
+    }
+    return 0;
+}
+
+void *ks_list_at(const struct ks_list *list, size_t index)
+{
+    return (char *)list->items + index * list->schema->size;
+}
+
+void *ks_list_add(struct ks_list *list, struct ks_error *err)
+{
+    void *items = ks_array_grow(list->items, list->count, &list->capacity, list->schema->size, err);
+    if (!items)
+        return NULL;
+    list->items = items;
+    void *record = ks_list_at(list, list->count++);
+    ks_record_init(list->schema, record);
+    return record;
+}
+
+json_t *ks_list_to_json(const struct ks_list *list)
+{
+    json_auto_t *array = json_array();
+    for (size_t i = 0; i < list->count; i++)
+        if (json_array_append_new(array, ks_record_to_json(list->schema, ks_list_at(list, i))))
+            return NULL;
+    return json_incref(array);
+}
+
+int ks_list_from_json(struct ks_list *list, const json_t *array, struct ks_error *err)
+{
+    if (!json_is_array(array))
+        return ks_fail(err, KS_E_INVALID, "expected a list of %s records, got %s",
+                       list->schema->name, ks_json_type_name(array));
+    for (size_t i = 0; i < json_array_size(array); i++) {
+        void *record = ks_list_add(list, err);
+        if (!record || ks_record_from_json(list->schema, record, json_array_get(array, i), err))
+            return -1;
+    }
+    return 0;
+}
+
+void ks_list_sort(struct ks_list *list, int (*compare)(const void *, const void *))
+{
+    if (list->count)
+        qsort(list->items, list->count, list->schema->size, compare);
+}
+
+void ks_list_free(struct ks_list *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        ks_record_clear(list->schema, ks_list_at(list, i));
+    free(list->items);
+    *list = (struct ks_list){.schema = list->schema};
+}

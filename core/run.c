@@ -1,0 +1,193 @@
+#include "core/run.h"
+
+#include "core/text.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+const char *const ks_run_status_names[] = {"ok", "out_of_memory", "unsupported", "failed", NULL};
+const char *const ks_capture_names[] = {"complete", "truncated", "empty", "untraced", NULL};
+const char *const ks_stop_names[] = {"decided", "budget", "max_rounds", NULL};
+const char *const ks_tactic_status_names[] = {"ok", "too_slow", "refused", "failed", NULL};
+static const char *const schedule_names[] = {"alone", "turns", "alternating", NULL};
+
+#define KS_RECORD struct ks_round
+static const struct ks_field round_fields[] = {
+    KS_FIELD(latency_ns, KS_F_INT, .help = "Mean of the middle half of the turns"),
+    KS_FIELD(iterations, KS_F_INT, .help = "Timed iterations"),
+    KS_FIELD(kernel_ns, KS_F_INT, .help = "Summed kernel time of those iterations"),
+    KS_FIELD(turn_ns, KS_F_INTS, .help = "Each turn's latency: the mean of its middle half"),
+    KS_FIELD(samples_ns, KS_F_INTS, .help = "Latency of up to 256 evenly spaced iterations"),
+};
+const struct ks_schema ks_round_schema = KS_SCHEMA("Round", KS_RECORD, round_fields);
+#undef KS_RECORD
+
+#define KS_RECORD struct ks_kernel
+static const struct ks_field kernel_fields[] = {
+    KS_FIELD(name, KS_F_NAME, .help = "Demangled name; on the CPU, oneDNN's implementation"),
+    KS_FIELD(launches, KS_F_INT, .help = "Launches in the whole capture"),
+    KS_FIELD(total_ns, KS_F_INT, .help = "Their summed duration"),
+    KS_FIELD(net_ns, KS_F_INT, .help = "The same, less time already covered by an earlier kernel"),
+    KS_FIELD(order, KS_F_INT, .help = "Position of the first launch among the rows, from 0"),
+    KS_FIELD(grid, KS_F_INTS, .help = "Blocks in x, y and z"),
+    KS_FIELD(block, KS_F_INTS, .help = "Threads of a block in x, y and z"),
+    KS_FIELD(round_ns, KS_F_INTS, .help = "Summed duration in each round"),
+    KS_FIELD(registers, KS_F_INT, .help = "Registers a thread"),
+    KS_FIELD(shared_bytes, KS_F_INT, .help = "Static and dynamic shared memory a block"),
+    KS_FIELD(stream, KS_F_INT, .help = "Stream of the first launch"),
+    KS_FIELD(op, KS_F_TEXT, .help = "Class of operation"),
+    KS_FIELD(precision, KS_F_TEXT, .help = "Precision of the inputs"),
+    KS_FIELD(tensor_core, KS_F_FLAG, .help = "Whether it runs on tensor cores"),
+    KS_FIELD(sparse, KS_F_FLAG, .help = "Whether it uses structured sparsity"),
+    KS_FIELD(basis, KS_F_TEXT,
+             .help =
+                 "Source of op, precision, tensor_core and sparse. \"library\": they describe the "
+                 "tactic, and this is its longest kernel"),
+};
+const struct ks_schema ks_kernel_schema = KS_SCHEMA("Kernel", KS_RECORD, kernel_fields);
+#undef KS_RECORD
+
+#define KS_RECORD struct ks_tactic
+static const struct ks_field tactic_fields[] = {
+    KS_FIELD(layer, KS_F_TEXT, .help = "What the tactic implements"),
+    KS_FIELD(name, KS_F_TEXT, .help = "A name that the tactic parameter accepts"),
+    KS_FIELD(status, KS_F_ENUM, .help = "What came of trying it", .names = ks_tactic_status_names),
+    KS_FIELD(reason, KS_F_TEXT, .help = "Why it has no time"),
+    KS_FIELD(time_ns, KS_F_INT, .help = "Latency during the search"),
+    KS_FIELD(chosen, KS_F_FLAG, .help = "The run used it"),
+    {"default", KS_F_FLAG, offsetof(KS_RECORD, is_default), .help = "The library's own pick"},
+    KS_FIELD(fastest, KS_F_FLAG, .help = "The fastest one whose output was right"),
+    KS_FIELD(tensor_core, KS_F_FLAG, .help = "Whether the library says that it uses tensor cores"),
+    KS_FIELD(sparse, KS_F_FLAG, .help = "Whether it uses structured sparsity"),
+    KS_FIELD(workspace_bytes, KS_F_INT, .help = "Scratch memory that it needs"),
+};
+const struct ks_schema ks_tactic_schema = KS_SCHEMA("Tactic", KS_RECORD, tactic_fields);
+#undef KS_RECORD
+
+#define KS_RECORD struct ks_run_head
+static const struct ks_field run_fields[] = {
+    KS_FIELD(id, KS_F_INT, .help = "Never reused"),
+    KS_FIELD(uuid, KS_F_TEXT, .help = "Unique across stores"),
+    KS_FIELD(source, KS_F_TEXT, .help = "What made the run: \"job\""),
+    KS_FIELD(workload, KS_F_TEXT, .help = "The workload's name"),
+    KS_FIELD(job, KS_F_INT, .help = "The job's id"),
+    KS_FIELD(point, KS_F_INT, .help = "The sweep point, from 0"),
+    KS_FIELD(arm, KS_F_INT, .help = "The arm, from 0, which is the baseline"),
+    KS_FIELD(pairing, KS_F_TEXT, .help = "Equal for runs that were measured together"),
+    KS_FIELD(status, KS_F_ENUM, .help = "Only \"ok\" has times", .names = ks_run_status_names),
+    KS_FIELD(reason, KS_F_TEXT, .help = "Why the status is not \"ok\""),
+    KS_FIELD(measured_at, KS_F_DATE, .help = "When the measurement ended"),
+    KS_FIELD(device, KS_F_TEXT, .help = "The device's model"),
+    KS_FIELD(device_name, KS_F_TEXT, .help = "\"cpu\" or \"gpu:N\""),
+    KS_FIELD(device_uuid, KS_F_TEXT, .help = "The individual device"),
+    KS_FIELD(host, KS_F_TEXT, .help = "The machine's name"),
+    KS_FIELD(params, KS_F_OBJECT, .help = "Every parameter, defaults included"),
+    KS_FIELD(labels, KS_F_OBJECT, .help = "The job's labels"),
+    KS_FIELD(environment, KS_F_OBJECT, .help = "Host, driver and the libraries really loaded"),
+    KS_FIELD(capture, KS_F_ENUM, .help = "State of the kernel trace", .names = ks_capture_names),
+    KS_FIELD(schedule, KS_F_ENUM, .help = "How the arms shared the device",
+             .names = schedule_names),
+    KS_FIELD(stopped, KS_F_ENUM, .help = "Why no more rounds were run", .names = ks_stop_names),
+    KS_FIELD(latency_method, KS_F_TEXT, .help = "\"cupti_span\" or \"host_clock\""),
+    KS_FIELD(tactic, KS_F_TEXT, .help = "The tactic that ran"),
+    KS_FIELD(latency_ns.median, KS_F_INT, .help = "Over all timed iterations"),
+    KS_FIELD(latency_ns.mean, KS_F_INT, .help = "Arithmetic mean"),
+    KS_FIELD(latency_ns.min, KS_F_INT, .help = "Fastest iteration"),
+    KS_FIELD(latency_ns.max, KS_F_INT, .help = "Slowest iteration"),
+    KS_FIELD(latency_ns.p05, KS_F_INT, .help = "5th percentile"),
+    KS_FIELD(latency_ns.p95, KS_F_INT, .help = "95th percentile"),
+    KS_FIELD(latency_ns.stddev, KS_F_INT, .help = "Standard deviation"),
+    KS_FIELD(throughput, KS_F_REAL, .help = "Items a second at the median latency"),
+    KS_FIELD(tflops, KS_F_REAL,
+             .help = "Dense-equivalent TFLOP/s (TOP/s for int8) at that latency"),
+    KS_FIELD(gbps, KS_F_REAL, .help = "GB/s at that latency, counting each operand once"),
+    KS_FIELD(check_error, KS_F_REAL, .help = "Largest output error, as a share of the tolerance"),
+    KS_FIELD(round_count, KS_F_INT, .help = "Rounds, each in a fresh process"),
+    KS_FIELD(iterations, KS_F_INT, .help = "Timed iterations in all rounds"),
+    KS_FIELD(launches, KS_F_INT, .help = "Kernel launches in those iterations"),
+    KS_FIELD(kernel_ns, KS_F_INT, .help = "Their summed duration, which is not latency"),
+    KS_FIELD(busy_ns, KS_F_INT, .help = "Time in which at least one kernel ran"),
+    KS_FIELD(copy_ns, KS_F_INT, .help = "Summed copies and memsets, without cache flushes"),
+    KS_FIELD(idle_ns, KS_F_INT, .help = "Time inside iterations in which no kernel ran"),
+    KS_FIELD(event_ns, KS_F_INT, .help = "Mean time an iteration by CUDA events; warm cache only"),
+};
+const struct ks_schema ks_run_schema = KS_SCHEMA("Run", KS_RECORD, run_fields);
+#undef KS_RECORD
+
+void ks_run_init(struct ks_run *run)
+{
+    ks_record_init(&ks_run_schema, &run->head);
+    run->rounds = KS_LIST(ks_round_schema);
+    run->kernels = KS_LIST(ks_kernel_schema);
+    run->tactics = KS_LIST(ks_tactic_schema);
+}
+
+void ks_run_clear(struct ks_run *run)
+{
+    ks_record_clear(&ks_run_schema, &run->head);
+    ks_list_free(&run->rounds);
+    ks_list_free(&run->kernels);
+    ks_list_free(&run->tactics);
+}
+
+void ks_run_fail(struct ks_run_head *head, const struct ks_error *why)
+{
+    bool no_memory = why->code == KS_E_NO_MEMORY, unsupported = why->code == KS_E_UNSUPPORTED;
+    head->status = no_memory     ? KS_RUN_OUT_OF_MEMORY
+                   : unsupported ? KS_RUN_UNSUPPORTED
+                                 : KS_RUN_FAILED;
+    head->capture = why->code == KS_E_TRUNCATED ? KS_CAPTURE_TRUNCATED
+                    : why->code == KS_E_EMPTY   ? KS_CAPTURE_EMPTY
+                                                : KS_CAPTURE_UNTRACED;
+    struct ks_error lost_reason; /* the status stands without it */
+    (void)ks_text_set(&head->reason, why->message, &lost_reason);
+}
+
+static bool same_ints(const struct ks_ints *a, const struct ks_ints *b)
+{
+    return a->count == b->count &&
+           (!a->count || memcmp(a->items, b->items, a->count * sizeof *a->items) == 0);
+}
+
+bool ks_kernel_same(const struct ks_kernel *a, const struct ks_kernel *b)
+{
+    return a->registers == b->registers && a->shared_bytes == b->shared_bytes &&
+           same_ints(&a->grid, &b->grid) && same_ints(&a->block, &b->block) &&
+           ks_text_is(a->name, b->name);
+}
+
+const char *const ks_run_own_keys[] = {"workload", "device",     "device_uuid", "host", "source",
+                                       "job",      "run.status", "run.arm",     NULL};
+
+static const char *int_text(int64_t value, char scratch[KS_SCALAR_SIZE])
+{
+    snprintf(scratch, KS_SCALAR_SIZE, "%" PRId64, value);
+    return value == KS_NULL ? NULL : scratch;
+}
+
+json_t *ks_run_value(const struct ks_run_head *head, const char *key)
+{
+    json_t *value = json_object_get(head->params, key);
+    return value ? value : json_object_get(head->labels, key);
+}
+
+const char *ks_run_key(const struct ks_run_head *head, const char *key,
+                       char scratch[KS_SCALAR_SIZE])
+{
+    if (ks_text_starts(key, "env."))
+        return ks_json_scalar(json_object_get(head->environment, key + 4), scratch);
+    if (ks_text_is(key, "job"))
+        return int_text(head->job, scratch);
+    if (ks_text_is(key, "run.arm"))
+        return int_text(head->arm, scratch);
+    if (ks_text_is(key, "run.status"))
+        return head->status == KS_NULL ? NULL : ks_run_status_names[head->status];
+    /* In the order of ks_run_own_keys. */
+    const char *texts[] = {head->workload, head->device, head->device_uuid, head->host,
+                           head->source};
+    int own = ks_text_index(ks_run_own_keys, key);
+    if (own >= 0 && own < (int)KS_COUNT(texts))
+        return texts[own];
+    return ks_json_scalar(ks_run_value(head, key), scratch);
+}

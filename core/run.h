@@ -1,0 +1,88 @@
+/* The run model: what one arm of one point measured. Each field's meaning is in the tables of
+ * run.c. Times are int64 nanoseconds, and what was not measured is null. */
+#ifndef KS_RUN_H
+#define KS_RUN_H
+#include "core/record.h"
+
+enum ks_run_status { KS_RUN_OK, KS_RUN_OUT_OF_MEMORY, KS_RUN_UNSUPPORTED, KS_RUN_FAILED };
+enum ks_capture {
+    KS_CAPTURE_COMPLETE,
+    KS_CAPTURE_TRUNCATED,
+    KS_CAPTURE_EMPTY,
+    KS_CAPTURE_UNTRACED
+};
+enum ks_schedule { KS_SCHEDULE_ALONE, KS_SCHEDULE_TURNS, KS_SCHEDULE_ALTERNATING };
+enum ks_stop { KS_STOP_DECIDED, KS_STOP_BUDGET, KS_STOP_MAX_ROUNDS };
+enum ks_tactic_status { KS_TACTIC_OK, KS_TACTIC_TOO_SLOW, KS_TACTIC_REFUSED, KS_TACTIC_FAILED };
+extern const char *const ks_run_status_names[],
+    *const ks_capture_names[], *const ks_stop_names[], *const ks_tactic_status_names[];
+
+/* One fresh process of one arm: the unit of evidence. */
+struct ks_round {
+    int64_t latency_ns, iterations, kernel_ns;
+    struct ks_ints turn_ns, samples_ns;
+};
+
+/* All launches of one kernel with one launch configuration. */
+struct ks_kernel {
+    char *name;
+    int64_t launches, total_ns, net_ns, order;
+    struct ks_ints grid, block, round_ns;
+    int64_t registers, shared_bytes, stream;
+    char *op, *precision, *basis;
+    int64_t tensor_core, sparse;
+};
+
+struct ks_tactic {
+    char *layer, *name;
+    int64_t status;
+    char *reason;
+    int64_t time_ns, chosen, is_default, fastest, tensor_core, sparse, workspace_bytes;
+};
+
+struct ks_latency {
+    int64_t median, mean, min, max, p05, p95, stddev;
+};
+
+/* Everything about a run that fits one row. */
+struct ks_run_head {
+    int64_t id;
+    char *uuid, *source, *workload;
+    int64_t job, point, arm;
+    char *pairing;
+    int64_t status;
+    char *reason;
+    int64_t measured_at;
+    char *device, *device_name, *device_uuid, *host;
+    json_t *params, *labels, *environment;
+    int64_t capture, schedule, stopped;
+    char *latency_method, *tactic;
+    struct ks_latency latency_ns;
+    double throughput, tflops, gbps, check_error;
+    int64_t round_count, iterations, launches, kernel_ns, busy_ns, copy_ns, idle_ns, event_ns;
+};
+
+struct ks_run {
+    struct ks_run_head head;
+    struct ks_list rounds, kernels, tactics;
+};
+
+extern const struct ks_schema ks_run_schema, ks_round_schema, ks_kernel_schema, ks_tactic_schema;
+
+void ks_run_init(struct ks_run *run);
+void ks_run_clear(struct ks_run *run);
+
+/* Gives the run the status, capture and reason that the error stands for. */
+void ks_run_fail(struct ks_run_head *head, const struct ks_error *why);
+
+/* Whether two rows are the same kernel with the same launch configuration. */
+bool ks_kernel_same(const struct ks_kernel *a, const struct ks_kernel *b);
+
+/* The text of a parameter, a label, "env.KEY" or one of a run's own keys; NULL when absent. */
+const char *ks_run_key(const struct ks_run_head *head, const char *key,
+                       char scratch[KS_SCALAR_SIZE]);
+/* The parameter or label of that name, or NULL. Borrowed. */
+json_t *ks_run_value(const struct ks_run_head *head, const char *key);
+/* The keys that every run has beside its parameters, labels and environment. */
+extern const char *const ks_run_own_keys[];
+#endif

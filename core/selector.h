@@ -1,0 +1,26 @@
+/* A selector: a run id, or "key=value,key=value". A backslash makes the next character plain. */
+#ifndef KS_SELECTOR_H
+#define KS_SELECTOR_H
+#include "core/error.h"
+
+enum { KS_MAX_TERMS = 16, KS_MAX_SELECTOR_BYTES = 4096 };
+
+struct ks_term {
+    const char *key, *value; /* point into the selector */
+};
+
+struct ks_selector {
+    int64_t run_id, since_ns, until_ns; /* KS_NULL when not given */
+    size_t term_count;
+    struct ks_term terms[KS_MAX_TERMS];
+    char text[KS_MAX_SELECTOR_BYTES + 1];
+};
+
+/* NULL or "" selects everything. `what` names the selector in an error. Do not copy the result. */
+int ks_selector_parse(struct ks_selector *out, const char *text, const char *what,
+                      struct ks_error *err);
+bool ks_selector_names(const struct ks_selector *selector, const char *key);
+
+/* Whether the key has a meaning of its own, so that no label may take it. */
+bool ks_selector_key_is_reserved(const char *key);
+#endif

@@ -1,0 +1,18 @@
+#include "core/workload.h"
+
+#include "core/gemm.h"
+#include "core/text.h"
+
+const struct ks_workload *const ks_workloads[] = {&ks_gemm_workload, NULL};
+
+const struct ks_workload *ks_workload_find(const char *name, struct ks_error *err)
+{
+    struct ks_hint hint = {.given = name ? name : ""};
+    for (size_t i = 0; ks_workloads[i]; i++) {
+        if (ks_text_is(ks_workloads[i]->name, name))
+            return ks_workloads[i];
+        ks_hint_offer(&hint, ks_workloads[i]->name);
+    }
+    ks_hint_error(&hint, "workload", err);
+    return NULL;
+}
