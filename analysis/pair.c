@@ -1,0 +1,143 @@
+#include "analysis/pair.h"
+
+#include "analysis/pairing.h"
+#include "analysis/stopping.h"
+#include "core/text.h"
+
+#include <math.h>
+
+static bool both_have(const struct ks_pair *pair, enum ks_metric metric)
+{
+    return ks_run_has_metric(pair->base, metric) && ks_run_has_metric(pair->test, metric);
+}
+
+struct ks_pair ks_pair_judge(const struct ks_run *base, const struct ks_run *test,
+                             const struct ks_question *question)
+{
+    struct ks_pair pair = {base,
+                           test,
+                           question,
+                           .verdict = KS_INCOMPARABLE,
+                           .family_verdict = KS_INCOMPARABLE,
+                           .threshold_percent = NAN};
+    if (question->metric >= 0)
+        pair.metric = (enum ks_metric)question->metric;
+    else
+        for (int metric = KS_METRICS - 1; metric >= 0; metric--)
+            if (both_have(&pair, (enum ks_metric)metric))
+                pair.metric = (enum ks_metric)metric;
+    if (!both_have(&pair, pair.metric)) {
+        bool together = ks_text_is(base->head.pairing, test->head.pairing);
+        pair.estimate.evidence = together ? KS_PAIRED : KS_SINGLE;
+        return pair;
+    }
+    pair.estimate = ks_estimate_runs(base, test, pair.metric);
+    pair.threshold_percent = isnan(question->threshold_percent)
+                                 ? ks_default_threshold_percent(pair.estimate.evidence)
+                                 : question->threshold_percent;
+    pair.verdict = ks_verdict_of(&pair.estimate, KS_ALPHA, pair.threshold_percent);
+    pair.family_verdict =
+        ks_verdict_of(&pair.estimate, ks_family_alpha(question->family), pair.threshold_percent);
+    return pair;
+}
+
+static int add_difference(json_t *out, const struct ks_pair *pair, const char *key)
+{
+    char first[KS_SCALAR_SIZE], second[KS_SCALAR_SIZE];
+    const char *base = ks_run_key(&pair->base->head, key, first);
+    const char *test = ks_run_key(&pair->test->head, key, second);
+    if (base == test || ks_text_is(base, test))
+        return 0;
+    return json_object_set_new(out, key, json_pack("{ss? ss?}", "base", base, "test", test));
+}
+
+json_t *ks_pair_differences(const struct ks_pair *pair)
+{
+    json_auto_t *out = json_object();
+    json_t *params[] = {pair->base->head.params, pair->test->head.params}, *unused;
+    const char *key;
+    for (size_t side = 0; side < KS_COUNT(params); side++)
+        json_object_foreach (params[side], key, unused)
+            if (add_difference(out, pair, key))
+                return NULL;
+    for (size_t i = 0; ks_setup_keys[i]; i++)
+        if (add_difference(out, pair, ks_setup_keys[i]))
+            return NULL;
+    return json_incref(out);
+}
+
+static json_t *per_iteration(const struct ks_run *run, int64_t total_ns)
+{
+    if (total_ns == KS_NULL || run->head.iterations <= 0)
+        return json_null();
+    return json_integer(llround((double)total_ns / (double)run->head.iterations));
+}
+
+static json_t *kernel_names(const struct ks_run *run)
+{
+    json_auto_t *names = json_array();
+    for (size_t i = 0; i < run->kernels.count; i++) {
+        const struct ks_kernel *kernel = ks_list_at(&run->kernels, i);
+        if (json_array_append_new(names, json_string(kernel->name)))
+            return NULL;
+    }
+    return json_incref(names);
+}
+
+/* All of each side's kernels stand in one row: nothing here matches single kernels. */
+static json_t *rows(const struct ks_pair *pair)
+{
+    const struct ks_run *base = pair->base, *test = pair->test;
+    if (!base->kernels.count && !test->kernels.count)
+        return json_array();
+    return json_pack("[{so so so so ss? ss?}]", "base_names", kernel_names(base), "test_names",
+                     kernel_names(test), "base_ns", per_iteration(base, base->head.kernel_ns),
+                     "test_ns", per_iteration(test, test->head.kernel_ns), "base_tactic",
+                     base->head.tactic, "test_tactic", test->head.tactic);
+}
+
+static json_t *side(const struct ks_run *run)
+{
+    const struct ks_run_head *head = &run->head;
+    return json_pack(
+        "{ss ss? ss? sO? ss? so so so so so}", "status", ks_run_status_names[head->status],
+        "reason", head->reason, "device", head->device, "params", head->params, "tactic",
+        head->tactic, "rounds", ks_json_from_int(head->round_count), "iterations",
+        ks_json_from_int(head->iterations), "tflops", ks_json_from_real(head->tflops), "gbps",
+        ks_json_from_real(head->gbps), "kernels", ks_list_to_json(&run->kernels));
+}
+
+static json_t *measured(const struct ks_pair *pair)
+{
+    if (pair->verdict == KS_INCOMPARABLE)
+        return json_pack("{sn sn sn sn s[]}", "speedup", "base_ns", "test_ns", "delta_ns",
+                         "accounting");
+    const struct ks_estimate *estimate = &pair->estimate;
+    double speedup = exp(estimate->log_speedup);
+    double reach = exp(ks_estimate_radius(estimate, KS_ALPHA));
+    json_int_t base_ns = llround(estimate->base_ns), test_ns = llround(estimate->base_ns / speedup);
+    return json_pack(
+        "{s{so so so} sI sI sI s[{ss sI}]}", "speedup", "value", ks_json_from_real(speedup), "low",
+        ks_json_from_real(isfinite(reach) ? speedup / reach : NAN), "high",
+        ks_json_from_real(speedup * reach), "base_ns", base_ns, "test_ns", test_ns, "delta_ns",
+        test_ns - base_ns, "accounting", "cause", "unexplained", "delta_ns", test_ns - base_ns);
+}
+
+json_t *ks_pair_to_json(const struct ks_pair *pair, const json_t *on)
+{
+    const struct ks_run_head *base = &pair->base->head, *test = &pair->test->head;
+    json_auto_t *out = json_pack("{sI sI so sI ss ss ss so}", "base", (json_int_t)base->id, "test",
+                                 (json_int_t)test->id, "key", ks_pairing_key(on, base), "arm",
+                                 (json_int_t)(pair->question->by_arm ? test->arm : 1), "metric",
+                                 ks_metric_names[pair->metric], "evidence",
+                                 ks_evidence_names[pair->estimate.evidence], "verdict",
+                                 ks_verdict_names[pair->verdict], "threshold",
+                                 ks_json_from_real(pair->threshold_percent));
+    if (json_object_update_new(out, measured(pair)) ||
+        json_object_update_new(out,
+                               json_pack("{so so s{so so}}", "differences",
+                                         ks_pair_differences(pair), "rows", rows(pair), "sides",
+                                         "base", side(pair->base), "test", side(pair->test))))
+        return NULL;
+    return json_incref(out);
+}

@@ -1,0 +1,31 @@
+/* A table that renders for a terminal, as Markdown or as CSV, keeping users' text inert in each. */
+#ifndef KS_TABLE_H
+#define KS_TABLE_H
+#include "core/json.h"
+
+enum ks_format { KS_FORMAT_TEXT, KS_FORMAT_MARKDOWN, KS_FORMAT_CSV };
+
+#define KS_REPORT_BUFFER KS_BUF(256 << 20)
+
+struct ks_table {
+    json_t *cells; /* a list of rows, each a list of strings; the first is the header */
+    json_t *row;   /* the one being filled */
+    bool failed;
+};
+
+void ks_table_row(struct ks_table *table); /* starts a row */
+KS_PRINTF(2) void ks_table_cell(struct ks_table *table, const char *format, ...);
+void ks_table_cells(struct ks_table *table, const char *const *texts); /* ends with NULL */
+/* A string, number or boolean as it is; anything else leaves the cell empty. */
+void ks_table_value(struct ks_table *table, const json_t *value);
+void ks_table_duration(struct ks_table *table, double ns);          /* scaled; NaN is empty */
+void ks_table_number(struct ks_table *table, double value);         /* three digits or more */
+void ks_table_flag(struct ks_table *table, const json_t *flag);     /* yes, no or ? */
+void ks_table_object(struct ks_table *table, const json_t *object); /* key=value ... */
+
+/* Appends the table to `out` and frees it. */
+void ks_table_finish(struct ks_table *table, enum ks_format format, struct ks_buf *out);
+
+/* Appends text so that it cannot move a terminal's cursor or be read as markup. */
+void ks_report_text(struct ks_buf *out, enum ks_format format, const char *text);
+#endif

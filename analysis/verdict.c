@@ -1,0 +1,135 @@
+#include "analysis/verdict.h"
+
+#include "core/text.h"
+
+#include <math.h>
+
+const char *const ks_verdict_names[] = {"faster",    "slower",       "same",
+                                        "undecided", "incomparable", NULL};
+const char *const ks_evidence_names[] = {"paired", "repeated", "single", NULL};
+const char *const ks_metric_names[] = {"latency", "throughput", "kernel", "layers", NULL};
+
+enum { MAX_PAIRED_TURNS = 64 };
+
+/* The time that a metric compares, over the whole run; not above 0 where the run lacks it. */
+static double run_cost_ns(const struct ks_run_head *head, enum ks_metric metric)
+{
+    if (metric == KS_LATENCY)
+        return (double)head->latency_ns.median;
+    if (metric == KS_THROUGHPUT && head->throughput > 0)
+        return (double)KS_S / head->throughput;
+    if (metric == KS_KERNEL && head->capture == KS_CAPTURE_COMPLETE && head->iterations > 0)
+        return (double)head->kernel_ns / (double)head->iterations;
+    return 0;
+}
+
+bool ks_run_has_metric(const struct ks_run *run, enum ks_metric metric)
+{
+    return run->head.status == KS_RUN_OK && run_cost_ns(&run->head, metric) > 0;
+}
+
+static double round_log_ns(const struct ks_round *round, enum ks_metric metric)
+{
+    return metric == KS_KERNEL ? log((double)round->kernel_ns / (double)round->iterations)
+                               : log((double)round->latency_ns);
+}
+
+/* Neighbouring turns saw the same machine, so their ratio cancels what drifts within a round. */
+static double round_log_ratio(const struct ks_round *base, const struct ks_round *test,
+                              enum ks_metric metric)
+{
+    size_t turns = base->turn_ns.count;
+    if (metric == KS_KERNEL || !turns || turns != test->turn_ns.count || turns > MAX_PAIRED_TURNS)
+        return round_log_ns(base, metric) - round_log_ns(test, metric);
+    double ratios[MAX_PAIRED_TURNS];
+    for (size_t i = 0; i < turns; i++)
+        ratios[i] = log((double)base->turn_ns.items[i] / (double)test->turn_ns.items[i]);
+    return ks_midmean(ratios, turns);
+}
+
+static struct ks_mean log_times(const struct ks_list *rounds, enum ks_metric metric)
+{
+    struct ks_mean mean = {0};
+    for (size_t i = 0; i < rounds->count; i++)
+        ks_mean_add(&mean, round_log_ns(ks_list_at(rounds, i), metric));
+    return mean;
+}
+
+static struct ks_estimate paired(const struct ks_list *base, const struct ks_list *test,
+                                 enum ks_metric metric)
+{
+    struct ks_estimate estimate = {KS_PAIRED, .base_ns = exp(log_times(base, metric).value)};
+    for (size_t i = 0; i < base->count; i++)
+        ks_mean_add(&estimate.spread[0],
+                    round_log_ratio(ks_list_at(base, i), ks_list_at(test, i), metric));
+    estimate.log_speedup = estimate.spread[0].value;
+    return estimate;
+}
+
+struct ks_estimate ks_estimate_paired(const struct ks_list *base, const struct ks_list *test)
+{
+    return paired(base, test, KS_LATENCY);
+}
+
+struct ks_estimate ks_estimate_alone(const struct ks_list *rounds)
+{
+    struct ks_mean mean = log_times(rounds, KS_LATENCY);
+    return (struct ks_estimate){KS_PAIRED, .base_ns = exp(mean.value), .spread = {mean}};
+}
+
+/* Rounds hold the time of an iteration; throughput compares the time of an item. */
+static double log_items(const struct ks_run_head *head, enum ks_metric metric)
+{
+    if (metric != KS_THROUGHPUT)
+        return 0;
+    return log(run_cost_ns(head, KS_LATENCY) / run_cost_ns(head, KS_THROUGHPUT));
+}
+
+struct ks_estimate ks_estimate_runs(const struct ks_run *base, const struct ks_run *test,
+                                    enum ks_metric metric)
+{
+    struct ks_estimate estimate = {KS_SINGLE, .base_ns = run_cost_ns(&base->head, metric)};
+    if (base->rounds.count < 2 || test->rounds.count < 2) {
+        estimate.log_speedup = log(estimate.base_ns / run_cost_ns(&test->head, metric));
+        return estimate;
+    }
+    if (ks_text_is(base->head.pairing, test->head.pairing) &&
+        base->rounds.count == test->rounds.count) {
+        estimate = paired(&base->rounds, &test->rounds, metric);
+    } else {
+        estimate.evidence = KS_REPEATED;
+        estimate.spread[0] = log_times(&base->rounds, metric);
+        estimate.spread[1] = log_times(&test->rounds, metric);
+        estimate.log_speedup = estimate.spread[0].value - estimate.spread[1].value;
+        estimate.base_ns = exp(estimate.spread[0].value);
+    }
+    estimate.log_speedup += log_items(&test->head, metric) - log_items(&base->head, metric);
+    estimate.base_ns /= exp(log_items(&base->head, metric));
+    return estimate;
+}
+
+double ks_estimate_radius(const struct ks_estimate *estimate, double alpha)
+{
+    if (estimate->evidence == KS_SINGLE)
+        return NAN;
+    double radius = ks_mean_radius(&estimate->spread[0], alpha);
+    if (estimate->evidence == KS_REPEATED)
+        return hypot(radius, ks_mean_radius(&estimate->spread[1], alpha));
+    return radius;
+}
+
+double ks_default_threshold_percent(enum ks_evidence evidence)
+{
+    /* Drift between jobs is not seen in either job's rounds, so it needs a wider margin. */
+    return evidence == KS_PAIRED ? 1 : 5;
+}
+
+enum ks_verdict ks_verdict_of(const struct ks_estimate *estimate, double alpha,
+                              double threshold_percent)
+{
+    double change = fabs(estimate->log_speedup), threshold = log1p(threshold_percent / 100);
+    double radius = estimate->evidence == KS_SINGLE ? 0 : ks_estimate_radius(estimate, alpha);
+    if (change > radius && change >= threshold)
+        return estimate->log_speedup > 0 ? KS_FASTER : KS_SLOWER;
+    return change + radius <= threshold ? KS_SAME : KS_UNDECIDED;
+}

@@ -1,0 +1,37 @@
+/* From two runs to a speed-up, its interval and a verdict. docs/measuring.md has the method. */
+#ifndef KS_VERDICT_H
+#define KS_VERDICT_H
+#include "analysis/stats.h"
+
+#define KS_ALPHA 0.05
+
+enum ks_verdict { KS_FASTER, KS_SLOWER, KS_SAME, KS_UNDECIDED, KS_INCOMPARABLE, KS_VERDICTS };
+enum ks_evidence { KS_PAIRED, KS_REPEATED, KS_SINGLE };
+enum ks_metric { KS_LATENCY, KS_THROUGHPUT, KS_KERNEL, KS_LAYERS, KS_METRICS };
+extern const char *const ks_verdict_names[], *const ks_evidence_names[], *const ks_metric_names[];
+
+struct ks_estimate {
+    enum ks_evidence evidence;
+    double log_speedup; /* above 0 when test is faster */
+    double base_ns;     /* an iteration's time, or for throughput an item's */
+    /* Paired: the rounds' log ratios. Repeated: each side's log times. */
+    struct ks_mean spread[2];
+};
+
+bool ks_run_has_metric(const struct ks_run *run, enum ks_metric metric);
+
+/* Both runs must have the metric. */
+struct ks_estimate ks_estimate_runs(const struct ks_run *base, const struct ks_run *test,
+                                    enum ks_metric metric);
+/* One arm's rounds against a perfectly known value: how well its own latency is known. */
+struct ks_estimate ks_estimate_alone(const struct ks_list *rounds);
+/* Two arms' rounds, measured together; the lists are equally long. */
+struct ks_estimate ks_estimate_paired(const struct ks_list *base, const struct ks_list *test);
+
+/* Half the interval's width around log_speedup; NaN for a single capture. */
+double ks_estimate_radius(const struct ks_estimate *estimate, double alpha);
+
+double ks_default_threshold_percent(enum ks_evidence evidence);
+enum ks_verdict ks_verdict_of(const struct ks_estimate *estimate, double alpha,
+                              double threshold_percent);
+#endif
