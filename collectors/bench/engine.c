@@ -1,0 +1,55 @@
+#include "collectors/bench/engine.h"
+
+#include "core/text.h"
+
+#include <stdio.h>
+
+extern const struct ks_engine ks_gemm_cusparselt, ks_gemm_cublaslt, ks_gemm_onednn;
+
+/* The first that fits is used. */
+static const struct ks_engine *const engines[] = {
+#ifdef KS_HAVE_CUDA
+    &ks_gemm_cusparselt,
+    &ks_gemm_cublaslt,
+#endif
+#ifdef KS_HAVE_ONEDNN
+    &ks_gemm_onednn,
+#endif
+    NULL,
+};
+
+const struct ks_backend *const ks_backends[KS_DEVICE_KINDS] = {
+    [KS_DEVICE_CPU] = &ks_cpu_backend,
+    [KS_DEVICE_GPU] = &ks_gpu_backend,
+};
+
+const struct ks_engine *ks_engine_find(const char *workload, const struct ks_device *device,
+                                       const json_t *params, struct ks_error *err)
+{
+    for (size_t i = 0; engines[i]; i++) {
+        const struct ks_engine *engine = engines[i];
+        if (engine->kind == device->kind && ks_text_is(engine->workload, workload) &&
+            (!engine->when_key ||
+             ks_text_is(ks_json_text(params, engine->when_key), engine->when_value)))
+            return engine;
+    }
+    ks_error_set(err, KS_E_UNSUPPORTED, "this build cannot run %s on a %s; see `kernscope doctor`",
+                 workload, ks_device_kind_names[device->kind]);
+    return NULL;
+}
+
+struct ks_tactic *ks_engine_add_tactic(const struct ks_engine_setup *setup, const char *name,
+                                       struct ks_error *err)
+{
+    char unique[256];
+    snprintf(unique, sizeof unique, "%s", name);
+    int copies = 1;
+    for (size_t i = 0; i < setup->tactics->count; i++)
+        if (ks_text_is(((struct ks_tactic *)ks_list_at(setup->tactics, i))->name, unique))
+            snprintf(unique, sizeof unique, "%s#%d", name, ++copies);
+    struct ks_tactic *tactic = ks_list_add(setup->tactics, err);
+    if (!tactic || ks_text_set(&tactic->name, unique, err))
+        return NULL;
+    tactic->is_default = tactic->sparse = false;
+    return tactic;
+}

@@ -1,0 +1,144 @@
+/* Finds the driver, the libraries and the GPUs. It makes no context, so it takes no GPU memory. */
+#include "collectors/bench/cuda_driver.h"
+#include "core/paths.h"
+#include "core/text.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#define OR_LIBRARY_PATH ", or name its folder in the library_path setting"
+
+static const struct ks_component_info driver_info = {
+    "NVIDIA driver", "every GPU",
+    "on a machine with an NVIDIA GPU, install a driver of version 525 or later; in a container, "
+    "pass the GPU in"};
+static const struct ks_component_info tracer_info = {"kernscope tracer", "timing on a GPU",
+                                                     "run ./dev build"};
+
+/* Sonames for CUDA 13, then 12. A driver runs its own major version and older ones. */
+static const struct library_row {
+    const char *key, *sonames[3], *get_property;
+    struct ks_component_info info;
+} rows[] = {
+    {"cupti",
+     {"libcupti.so.13", "libcupti.so.12"},
+     NULL,
+     {"CUPTI", "timing on a GPU",
+      "install the CUDA toolkit or the nvidia-cuda-cupti wheel" OR_LIBRARY_PATH}},
+    {"cublaslt",
+     {"libcublasLt.so.13", "libcublasLt.so.12"},
+     "cublasLtGetProperty",
+     {"cuBLASLt", "dense gemm on a GPU",
+      "install the CUDA toolkit or the nvidia-cublas wheel" OR_LIBRARY_PATH}},
+    {"cusparselt",
+     {"libcusparseLt.so.0", "libcusparseLt.so.0"},
+     "cusparseLtGetProperty",
+     {"cuSPARSELt", "2:4 gemm on a GPU",
+      "install PyTorch or the nvidia-cusparselt-cu13 wheel (-cu12 for a driver before "
+      "580)" OR_LIBRARY_PATH}},
+    {"nvrtc",
+     {"libnvrtc.so.13", "libnvrtc.so.12"},
+     NULL,
+     {"NVRTC", "those of cuSPARSELt's tactics that are compiled at run time",
+      "install the CUDA toolkit or the nvidia-cuda-nvrtc wheel" OR_LIBRARY_PATH}},
+};
+
+/* CUPTI's version is left to the runs: some releases crash when asked without a driver. */
+static int find_library(struct ks_probe *probe, const struct library_row *row, json_t *paths,
+                        struct ks_error *err)
+{
+    struct ks_library library;
+    struct ks_error problem;
+    char version[KS_VERSION_SIZE];
+    bool old_driver = ks_cuda.version && ks_cuda.version < 13000;
+    if (ks_library_find(&library, row->sonames + old_driver, probe->library_path, &problem) ||
+        (row->get_property &&
+         ks_cuda_library_version(version, &library, row->get_property, &problem)))
+        return ks_probe_note(probe, &row->info, NULL, NULL, &problem, err);
+    if (ks_json_put(paths, row->key, json_string(library.path), err))
+        return -1;
+    return ks_probe_note(probe, &row->info, library.path, row->get_property ? version : NULL, NULL,
+                         err);
+}
+
+static int find_tracer(struct ks_probe *probe, json_t *paths, struct ks_error *err)
+{
+    char path[PATH_MAX];
+    struct ks_error problem;
+    if (ks_path_of_sibling(path, "libkernscope-trace.so", &problem))
+        return ks_probe_note(probe, &tracer_info, NULL, NULL, &problem, err);
+    if (ks_json_put(paths, "tracer", json_string(path), err))
+        return -1;
+    return ks_probe_note(probe, &tracer_info, path, KS_VERSION, NULL, err);
+}
+
+/* Sets *count to 0 where there is no working driver. */
+static int find_driver(struct ks_probe *probe, json_t *paths, int *count, struct ks_error *err)
+{
+    static const char *const sonames[] = {"libcuda.so.1", NULL};
+    struct ks_library library;
+    struct ks_error problem;
+    /* Number the GPUs as nvidia-smi does. */
+    setenv("CUDA_DEVICE_ORDER", "PCI_BUS_ID", 0);
+    if (ks_library_find(&library, sonames, probe->library_path, &problem) ||
+        ks_cuda_start(&library, &problem) || KS_CUDA(&problem, cuDeviceGetCount, count)) {
+        *count = 0;
+        return ks_probe_note(probe, &driver_info, NULL, NULL, &problem, err);
+    }
+    if (ks_json_put(paths, "driver", json_string(library.path), err))
+        return -1;
+    return ks_probe_note(probe, &driver_info, library.path,
+                         *ks_cuda.driver_version ? ks_cuda.driver_version : NULL, NULL, err);
+}
+
+static int describe(struct ks_device *device, int ordinal, struct ks_error *err)
+{
+    CUdevice handle;
+    char model[256] = "", uuid[KS_GPU_UUID_SIZE];
+    int major, minor;
+    size_t memory_bytes;
+    if (KS_CUDA(err, cuDeviceGet, &handle, ordinal) || ks_cuda_uuid(uuid, handle, err) ||
+        KS_CUDA(err, cuDeviceGetName, model, sizeof model - 1, handle) ||
+        KS_CUDA(err, cuDeviceTotalMem, &memory_bytes, handle) ||
+        KS_CUDA(err, cuDeviceGetAttribute, &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
+                handle) ||
+        KS_CUDA(err, cuDeviceGetAttribute, &minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
+                handle) ||
+        ks_text_set(&device->model, model, err) || ks_text_set(&device->uuid, uuid, err) ||
+        ks_cuda_describe(device->environment, err))
+        return -1;
+    device->memory_bytes = (int64_t)memory_bytes;
+    device->compute_capability = major * 10 + minor;
+    if (!json_object_get(device->libraries, "cupti") ||
+        !json_object_get(device->libraries, "tracer"))
+        return ks_fail(err, KS_E_UNSUPPORTED,
+                       "CUPTI or the tracer was not found, so nothing can be timed; `kernscope "
+                       "doctor` says how to get it");
+    return 0;
+}
+
+int ks_gpu_probe(struct ks_probe *probe, struct ks_error *err)
+{
+    json_auto_t *paths = json_object();
+    int count;
+    if (find_driver(probe, paths, &count, err) || find_tracer(probe, paths, err))
+        return -1;
+    for (size_t i = 0; i < KS_COUNT(rows); i++)
+        if (find_library(probe, &rows[i], paths, err))
+            return -1;
+    for (int ordinal = 0; ordinal < count; ordinal++) {
+        char name[32];
+        snprintf(name, sizeof name, "gpu:%d", ordinal);
+        struct ks_device *device = ks_list_add(&probe->devices, err);
+        if (!device || ks_text_set(&device->name, name, err))
+            return -1;
+        device->kind = KS_DEVICE_GPU;
+        device->libraries = json_incref(paths);
+        device->environment = json_object();
+        struct ks_error problem;
+        if (describe(device, ordinal, &problem) &&
+            ks_text_set(&device->reason, problem.message, err))
+            return -1;
+    }
+    return 0;
+}

@@ -1,0 +1,35 @@
+/* The copy of libcupti that the tracer uses. It is never linked: a second copy beside the
+ * program's own would be a separate instance, and only one can trace. */
+#ifndef KS_CUPTI_LIBRARY_H
+#define KS_CUPTI_LIBRARY_H
+#include "core/base.h"
+
+#include <cupti_activity.h>
+#include <cupti_callbacks.h>
+#include <cupti_result.h>
+#include <cupti_version.h>
+
+#define KS_CUPTI_FUNCTIONS(X) \
+    X(cuptiGetVersion) \
+    X(cuptiGetResultString) \
+    X(cuptiGetTimestamp) \
+    X(cuptiSubscribe) \
+    X(cuptiSetThreadIdType) \
+    X(cuptiActivitySetAttribute) \
+    X(cuptiActivityRegisterCallbacks) \
+    X(cuptiActivityEnable) \
+    X(cuptiActivityFlushAll) \
+    X(cuptiActivityGetNextRecord) \
+    X(cuptiActivityGetNumDroppedRecords)
+
+struct ks_cupti {
+#define KS_POINTER(name) __typeof__(name) *(name);
+    KS_CUPTI_FUNCTIONS(KS_POINTER)
+#undef KS_POINTER
+    const char *path;
+    uint32_t version;
+};
+
+/* Returns false, with the reason in `problem`. */
+bool ks_cupti_load(struct ks_cupti *cupti, char *problem, size_t problem_size);
+#endif

@@ -1,0 +1,62 @@
+/* Saves buffers as CUPTI filled them, so that tests can replay real hardware's records. */
+#include "collectors/cupti/encode.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { MAX_FILES = 3, MAX_BUFFER_BYTES = 128 << 10, MAX_NAMES_BYTES = 32 << 10 };
+
+static char copy[MAX_BUFFER_BYTES], names[MAX_NAMES_BYTES];
+
+/* 1 + the offset of the name, which is added if it is new; 0 if there is none or no room. */
+static uintptr_t name_reference(const char *name, uint32_t *used)
+{
+    if (!name)
+        return 0;
+    for (size_t at = 0; at < *used; at += strlen(names + at) + 1)
+        if (strcmp(names + at, name) == 0)
+            return at + 1;
+    size_t size = strlen(name) + 1, at = *used;
+    if (size > sizeof names - at)
+        return 0;
+    memcpy(names + at, name, size);
+    *used += (uint32_t)size;
+    return at + 1;
+}
+
+void ks_save_raw_buffer(const struct ks_cupti *cupti, const char *folder, uint8_t *buffer,
+                        size_t valid_bytes)
+{
+    static int saved;
+    if (saved == MAX_FILES || valid_bytes > sizeof copy)
+        return;
+    struct ks_trace_raw raw = {KS_TRACE_RAW_MAGIC, cupti->version,
+                               .buffer_bytes = (uint32_t)valid_bytes};
+    memcpy(copy, buffer, valid_bytes);
+    CUpti_Activity *record = NULL;
+    while (cupti->cuptiActivityGetNextRecord(buffer, valid_bytes, &record) == CUPTI_SUCCESS) {
+        if (record->kind != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
+            continue;
+        const CUpti_ActivityKernel9 *kernel = (const void *)record;
+        uintptr_t reference = name_reference(kernel->name, &raw.names_bytes);
+        size_t at = (size_t)((uint8_t *)record - buffer) + offsetof(CUpti_ActivityKernel9, name);
+        memcpy(copy + at, &reference, sizeof reference);
+        raw.kernels++;
+        raw.kernel_ns += kernel->end - kernel->start;
+    }
+    if (!raw.kernels)
+        return;
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/cupti-%u-%d-%d.raw", folder, cupti->version, (int)getpid(),
+             saved++);
+    FILE *file = fopen(path, "wxe");
+    if (!file)
+        return;
+    bool whole = fwrite(&raw, sizeof raw, 1, file) == 1 &&
+                 fwrite(copy, valid_bytes, 1, file) == 1 &&
+                 fwrite(names, 1, raw.names_bytes, file) == raw.names_bytes;
+    if (fclose(file) || !whole)
+        unlink(path);
+}

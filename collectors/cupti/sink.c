@@ -1,0 +1,121 @@
+#include "collectors/cupti/sink.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdalign.h>
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { STAGE_BYTES = 128 << 10, NAME_SLOT_BITS = 14, NAME_ARENA_BYTES = 4 << 20 };
+
+static struct {
+    int fd;
+    uint64_t written, max_bytes;
+    size_t staged;
+} file = {.fd = -1};
+static alignas(8) char stage[STAGE_BYTES];
+
+/* CUPTI shares one string among a kernel's records, so its address finds the slot. The text is
+ * still compared, since the address may be reused after a module is unloaded. When the table or
+ * arena fills up, both are emptied, and names are written again under new ids. */
+static struct {
+    struct name_slot {
+        const char *address, *copy;
+        uint32_t id;
+    } slots[1 << NAME_SLOT_BITS];
+    char arena[NAME_ARENA_BYTES];
+    size_t slots_used, arena_used;
+    uint32_t next_id;
+} names;
+
+bool ks_sink_open(const char *folder, uint64_t max_bytes)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    char path[PATH_MAX];
+    /* The time keeps apart programs that share a pid through exec. */
+    snprintf(path, sizeof path, "%s/trace-%d-%lld%09ld.kst", folder, (int)getpid(),
+             (long long)now.tv_sec, now.tv_nsec);
+    file.fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0600);
+    file.max_bytes = max_bytes;
+    return file.fd >= 0;
+}
+
+void ks_sink_close(void)
+{
+    if (file.fd >= 0)
+        close(file.fd);
+    file.fd = -1;
+}
+
+bool ks_sink_is_full(void)
+{
+    return file.written + file.staged >= file.max_bytes;
+}
+
+void ks_sink_flush(void)
+{
+    for (size_t done = 0; file.fd >= 0 && done < file.staged;) {
+        ssize_t n = write(file.fd, stage + done, file.staged - done);
+        if (n > 0)
+            done += (size_t)n;
+        else if (n == 0 || errno != EINTR)
+            ks_sink_close();
+    }
+    file.written += file.staged;
+    file.staged = 0;
+}
+
+void *ks_sink_record(enum ks_trace_type type, size_t size)
+{
+    if (file.staged + size > STAGE_BYTES)
+        ks_sink_flush();
+    struct ks_trace_header *header = (void *)(stage + file.staged);
+    *header = (struct ks_trace_header){(uint16_t)type, (uint16_t)size};
+    file.staged += size;
+    return header;
+}
+
+void *ks_sink_record_with_text(enum ks_trace_type type, size_t size, const char *text)
+{
+    size_t length = strnlen(text, KS_TRACE_MAX_TEXT), padded = (size + length + 8) & ~(size_t)7;
+    char *record = ks_sink_record(type, padded);
+    memset(record + sizeof(struct ks_trace_header), 0, padded - sizeof(struct ks_trace_header));
+    memcpy(record + size, text, length);
+    return record;
+}
+
+static struct name_slot *find_slot(const char *name)
+{
+    size_t index = (uintptr_t)name * UINT64_C(0x9E3779B97F4A7C15) >> (64 - NAME_SLOT_BITS);
+    while (names.slots[index].address && names.slots[index].address != name)
+        index = (index + 1) % KS_COUNT(names.slots);
+    return &names.slots[index];
+}
+
+uint32_t ks_sink_name(const char *name)
+{
+    name = name ? name : "(unnamed)";
+    struct name_slot *slot = find_slot(name);
+    if (slot->address && strncmp(slot->copy, name, KS_TRACE_MAX_TEXT) == 0)
+        return slot->id;
+
+    size_t length = strnlen(name, KS_TRACE_MAX_TEXT);
+    if (names.slots_used >= KS_COUNT(names.slots) / 2 ||
+        names.arena_used + length >= NAME_ARENA_BYTES) {
+        memset(names.slots, 0, sizeof names.slots);
+        names.slots_used = names.arena_used = 0;
+        slot = find_slot(name);
+    }
+    char *copy = memcpy(names.arena + names.arena_used, name, length);
+    copy[length] = '\0';
+    names.arena_used += length + 1;
+    names.slots_used++;
+    *slot = (struct name_slot){name, copy, names.next_id++};
+    struct ks_trace_name *record = ks_sink_record_with_text(KS_TRACE_NAME, sizeof *record, copy);
+    record->id = slot->id;
+    return slot->id;
+}

@@ -1,0 +1,17 @@
+/* Reduces timelines to what a run stores: kernel rows, and busy, copy and idle time. */
+#ifndef KS_REDUCE_H
+#define KS_REDUCE_H
+#include "collectors/timeline.h"
+#include "core/run.h"
+
+struct ks_reduction {
+    struct ks_list kernels; /* struct ks_kernel, in order of first launch */
+    int64_t busy_ns, copy_ns, idle_ns;
+};
+#define KS_REDUCTION ((struct ks_reduction){.kernels = KS_LIST(ks_kernel_schema)})
+
+/* Adds the launches that belong to an iteration, and appends each iteration's latency, from its
+ * first kernel's start to its last kernel's end. Iterations must not interleave. */
+int ks_reduce(struct ks_reduction *reduction, struct ks_timeline *timeline,
+              struct ks_ints *latencies_ns, struct ks_error *err);
+#endif

@@ -1,0 +1,55 @@
+/* kernscope-worker: answers the frames of core/frame.h. All vendor code runs here, so that a crash
+ * or a hang costs one arm of one point and never the daemon. */
+#include "collectors/bench/session.h"
+#include "collectors/probe.h"
+#include "core/frame.h"
+#include "core/text.h"
+
+#include <stdio.h>
+#include <sys/stat.h>
+
+static const struct {
+    const char *op;
+    int (*answer)(json_t **reply, const json_t *request, struct ks_error *err);
+} operations[] = {
+    {"probe", ks_probe_answer}, {"open", ks_session_open},     {"prepare", ks_session_prepare},
+    {"turn", ks_session_turn},  {"finish", ks_session_finish},
+};
+
+static json_t *answer(const json_t *request)
+{
+    struct ks_error err;
+    json_t *reply = NULL;
+    ks_error_set(&err, KS_E_INVALID, "the worker does not know that request");
+    for (size_t i = 0; i < KS_COUNT(operations); i++)
+        if (ks_text_is(operations[i].op, ks_json_text(request, "op")) &&
+            operations[i].answer(&reply, request, &err) == 0 && !reply)
+            (void)ks_fail_memory(&err);
+    return reply ? reply : ks_frame_from_error(&err);
+}
+
+int main(void)
+{
+    struct stat channel;
+    if (fstat(KS_FRAME_FD, &channel) || !S_ISSOCK(channel.st_mode)) {
+        fputs("kernscope-worker " KS_VERSION " is started by `kernscope serve`\n", stderr);
+        return 2;
+    }
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    struct ks_error err;
+    struct ks_buf partial = KS_FRAME_BUFFER;
+    for (int status = 0; !status;) {
+        json_auto_t *request = NULL, *reply = NULL;
+        status = ks_frame_receive(&request, &partial, KS_FRAME_FD, &err);
+        if (request) {
+            reply = answer(request);
+            status = ks_frame_send(KS_FRAME_FD, reply, &err);
+        }
+    }
+    ks_buf_free(&partial);
+    ks_session_close();
+    if (err.code == KS_E_NOT_FOUND)
+        return 0;
+    fprintf(stderr, "%s\n", err.message);
+    return 1;
+}
