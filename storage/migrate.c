@@ -1,0 +1,54 @@
+#include "storage/schema.h"
+
+#include <stdio.h>
+
+enum { APPLICATION_ID = 0x4B534350 /* "KSCP" */ };
+
+static int read_version(int64_t *version, struct ks_db *db, int64_t newest, struct ks_error *err)
+{
+    int64_t application, tables;
+    if (ks_db_int(version, db, "PRAGMA user_version", KS_NO_ARGS, err) ||
+        ks_db_int(&application, db, "PRAGMA application_id", KS_NO_ARGS, err) ||
+        ks_db_int(&tables, db, "SELECT count(*) FROM sqlite_master", KS_NO_ARGS, err))
+        return -1;
+    if (*version < 0 || (application != APPLICATION_ID && (application || tables)))
+        return ks_fail(err, KS_E_CONFLICT,
+                       "this database is not a kernscope store; choose another data folder");
+    if (*version > newest)
+        return ks_fail(err, KS_E_CONFLICT,
+                       "the store has format version %lld, which is newer than the version %lld of "
+                       "kernscope " KS_VERSION "; upgrade kernscope. The store was not changed",
+                       (long long)*version, (long long)newest);
+    return 0;
+}
+
+/* The version is read again under the write lock, since another process may have migrated. */
+static int apply(struct ks_db *db, const char *const *migrations, int64_t newest,
+                 struct ks_error *err)
+{
+    int64_t version;
+    if (read_version(&version, db, newest, err))
+        return -1;
+    for (; version < newest; version++)
+        if (ks_db_script(db, migrations[version], err))
+            return ks_fail(err, err->code, "migrating to format version %lld, %s",
+                           (long long)version + 1, err->message);
+    char sql[96];
+    snprintf(sql, sizeof sql, "PRAGMA application_id = %d; PRAGMA user_version = %lld",
+             APPLICATION_ID, (long long)newest);
+    return ks_db_script(db, sql, err);
+}
+
+int ks_migrate(struct ks_db *db, const char *const *migrations, struct ks_error *err)
+{
+    int64_t newest = 0, version = 0;
+    while (migrations[newest])
+        newest++;
+    if (ks_db_begin(db, false, err) ||
+        ks_db_end(db, read_version(&version, db, newest, err), err) ||
+        ks_db_script(db, "PRAGMA journal_mode = WAL", err))
+        return -1;
+    if (version == newest)
+        return 0;
+    return ks_db_begin(db, true, err) ? -1 : ks_db_end(db, apply(db, migrations, newest, err), err);
+}

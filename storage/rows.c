@@ -1,0 +1,199 @@
+#include "storage/rows.h"
+
+#include "core/text.h"
+
+#include <string.h>
+
+enum { MAX_CELL_BYTES = 16 << 20 };
+
+static void add_column(struct ks_buf *sql, const struct ks_field *field)
+{
+    ks_buf_puts(sql, "\"");
+    for (const char *c = field->name; *c; c++)
+        ks_buf_add(sql, *c == '.' ? "_" : c, 1);
+    ks_buf_puts(sql, "\"");
+}
+
+static int read_field(const struct ks_field *field, void *slot, const struct ks_value *value,
+                      struct ks_error *err)
+{
+    if (value->type == KS_V_NULL)
+        return 0;
+    json_auto_t *json = NULL;
+    switch (field->type) {
+    case KS_F_INT:
+    case KS_F_FLAG:
+    case KS_F_DATE:
+        *(int64_t *)slot = value->integer;
+        break;
+    case KS_F_ENUM:
+        if (ks_text_index(field->names, value->text) < 0)
+            return ks_fail(err, KS_E_FAILED, "the store holds an unknown %s", field->name);
+        *(int64_t *)slot = ks_text_index(field->names, value->text);
+        break;
+    case KS_F_REAL:
+        *(double *)slot = value->real;
+        break;
+    case KS_F_TEXT:
+    case KS_F_NAME:
+        return ks_text_set(slot, value->text, err);
+    case KS_F_OBJECT:
+    case KS_F_INTS:
+        json = value->text ? json_loads(value->text, 0, NULL) : NULL;
+        if (!json)
+            return ks_fail(err, KS_E_FAILED, "the stored %s cannot be read", field->name);
+        if (field->type == KS_F_INTS)
+            return ks_ints_from_json(slot, json, err);
+        *(json_t **)slot = json_incref(json);
+        break;
+    }
+    return 0;
+}
+
+static int read_row(const struct ks_value *row, void *list, struct ks_error *err)
+{
+    const struct ks_schema *schema = ((struct ks_list *)list)->schema;
+    void *record = ks_list_add(list, err);
+    if (!record)
+        return -1;
+    for (size_t i = 0; i < schema->field_count; i++)
+        if (read_field(&schema->fields[i], ks_field_at(&schema->fields[i], record), &row[i], err))
+            return -1;
+    return 0;
+}
+
+int ks_rows_select(struct ks_list *out, struct ks_db *db, const char *from, struct ks_args args,
+                   struct ks_error *err)
+{
+    struct ks_buf sql = KS_BUF(KS_MAX_SQL_BYTES);
+    for (size_t i = 0; i < out->schema->field_count; i++) {
+        const struct ks_field *field = &out->schema->fields[i];
+        ks_buf_puts(&sql, i ? ", " : "SELECT ");
+        ks_buf_puts(&sql, field->type == KS_F_NAME ? "(SELECT text FROM names WHERE id = " : "");
+        add_column(&sql, field);
+        ks_buf_puts(&sql, field->type == KS_F_NAME ? ")" : "");
+    }
+    ks_buf_printf(&sql, " FROM %s", from);
+    int status = ks_buf_check(&sql, "a query", err);
+    if (!status)
+        status = ks_db_each(db, sql.data, args, read_row, out, err);
+    ks_buf_free(&sql);
+    return status;
+}
+
+int ks_rows_get(void *out, const struct ks_schema *schema, struct ks_db *db, const char *from,
+                struct ks_args args, struct ks_error *err)
+{
+    struct ks_list found = KS_LIST(*schema);
+    int status = ks_rows_select(&found, db, from, args, err);
+    if (!status && !found.count)
+        status = ks_fail(err, KS_E_NOT_FOUND, "there is no such %s", schema->name);
+    if (!status) {
+        ks_record_clear(schema, out);
+        memcpy(out, found.items, schema->size);
+        ks_record_init(schema, found.items);
+    }
+    ks_list_free(&found);
+    return status;
+}
+
+static int intern(struct ks_value *out, struct ks_db *db, const char *name, struct ks_error *err)
+{
+    int64_t id = KS_NULL;
+    struct ks_args args = KS_ARGS(ks_text(name));
+    if (name &&
+        (ks_db_int(&id, db, "SELECT id FROM names WHERE text = ?1", args, err) ||
+         (id == KS_NULL &&
+          ks_db_int(&id, db, "INSERT INTO names (text) VALUES (?1) RETURNING id", args, err))))
+        return -1;
+    *out = ks_int(id);
+    return 0;
+}
+
+/* `text` keeps what the value points to. */
+static int write_field(struct ks_value *out, struct ks_buf *text, struct ks_db *db,
+                       const struct ks_field *field, const void *slot, struct ks_error *err)
+{
+    json_auto_t *json = NULL;
+    switch (field->type) {
+    case KS_F_INT:
+    case KS_F_FLAG:
+    case KS_F_DATE:
+        *out = ks_int(*(const int64_t *)slot);
+        return 0;
+    case KS_F_ENUM:
+        *out = ks_text(*(const int64_t *)slot == KS_NULL ? NULL
+                                                         : field->names[*(const int64_t *)slot]);
+        return 0;
+    case KS_F_REAL:
+        *out = ks_real(*(const double *)slot);
+        return 0;
+    case KS_F_TEXT:
+        *out = ks_text(*(char *const *)slot);
+        return 0;
+    case KS_F_NAME:
+        return intern(out, db, *(char *const *)slot, err);
+    case KS_F_OBJECT:
+        json = *(json_t *const *)slot ? json_incref(*(json_t *const *)slot) : json_null();
+        break;
+    case KS_F_INTS:
+        json = ((const struct ks_ints *)slot)->count ? ks_ints_to_json(slot) : json_null();
+        break;
+    }
+    if (!json_is_null(json))
+        ks_json_write(text, json, JSON_COMPACT);
+    *out = ks_text(text->data);
+    return ks_buf_check(text, field->name, err);
+}
+
+/* With `parent` (run and position) the record is a child; without, the store gives its id. */
+static int insert(struct ks_db *db, const char *table, const struct ks_schema *schema, void *record,
+                  const int64_t *parent, struct ks_error *err)
+{
+    struct ks_value values[KS_DB_MAX_COLUMNS];
+    struct ks_buf texts[KS_DB_MAX_COLUMNS], sql = KS_BUF(KS_MAX_SQL_BYTES);
+    size_t count = 0;
+    int status = 0;
+    ks_buf_printf(&sql, "INSERT INTO %s (%s", table, parent ? "run, position" : "");
+    for (; parent && count < 2; count++) {
+        texts[count] = KS_BUF(0);
+        values[count] = ks_int(parent[count]);
+    }
+    for (size_t i = !parent; i < schema->field_count && !status; i++, count++) {
+        const struct ks_field *field = &schema->fields[i];
+        ks_buf_puts(&sql, count ? ", " : "");
+        add_column(&sql, field);
+        texts[count] = KS_BUF(MAX_CELL_BYTES);
+        status =
+            write_field(&values[count], &texts[count], db, field, ks_field_at(field, record), err);
+    }
+    for (size_t i = 0; i < count; i++)
+        ks_buf_printf(&sql, "%s?%zu", i ? ", " : ") VALUES (", i + 1);
+    ks_buf_puts(&sql, parent ? ")" : ") RETURNING id");
+
+    struct ks_args args = {values, count};
+    if (!status)
+        status = ks_buf_check(&sql, "a statement", err);
+    if (!status)
+        status = parent ? ks_db_run(db, sql.data, args, err)
+                        : ks_db_int(ks_field_at(schema->fields, record), db, sql.data, args, err);
+    while (count)
+        ks_buf_free(&texts[--count]);
+    ks_buf_free(&sql);
+    return status;
+}
+
+int ks_rows_insert(struct ks_db *db, const char *table, const struct ks_schema *schema,
+                   void *record, struct ks_error *err)
+{
+    return insert(db, table, schema, record, NULL, err);
+}
+
+int ks_rows_insert_children(struct ks_db *db, const char *table, int64_t run,
+                            const struct ks_list *list, struct ks_error *err)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (insert(db, table, list->schema, ks_list_at(list, i), (int64_t[]){run, (int64_t)i}, err))
+            return -1;
+    return 0;
+}

@@ -1,0 +1,163 @@
+#include "storage/runs.h"
+
+#include "core/text.h"
+#include "storage/rows.h"
+
+#include <math.h>
+#include <stdio.h>
+
+static int index_key(struct ks_db *db, int64_t run, const char *key, const char *text,
+                     double number, struct ks_error *err)
+{
+    if (!text)
+        return 0;
+    return ks_db_run(db,
+                     "INSERT INTO run_keys (key, text, run, number) VALUES (?1, ?2, ?3, ?4)"
+                     " ON CONFLICT DO NOTHING",
+                     KS_ARGS(ks_text(key), ks_text(text), ks_int(run), ks_real(number)), err);
+}
+
+static int index_object(struct ks_db *db, int64_t run, const char *prefix, json_t *object,
+                        struct ks_error *err)
+{
+    const char *name;
+    json_t *value;
+    json_object_foreach (object, name, value) {
+        char key[256], scratch[KS_SCALAR_SIZE];
+        snprintf(key, sizeof key, "%s%s", prefix, name);
+        if (index_key(db, run, key, ks_json_scalar(value, scratch), ks_json_real(object, name),
+                      err))
+            return -1;
+    }
+    return 0;
+}
+
+int ks_runs_insert(struct ks_db *db, struct ks_run *run, struct ks_error *err)
+{
+    struct ks_run_head *head = &run->head;
+    if (ks_rows_insert(db, "runs", &ks_run_schema, head, err) ||
+        ks_rows_insert_children(db, "rounds", head->id, &run->rounds, err) ||
+        ks_rows_insert_children(db, "kernels", head->id, &run->kernels, err) ||
+        ks_rows_insert_children(db, "tactics", head->id, &run->tactics, err) ||
+        index_object(db, head->id, "", head->params, err) ||
+        index_object(db, head->id, "", head->labels, err) ||
+        index_object(db, head->id, "env.", head->environment, err))
+        return -1;
+    for (const char *const *key = ks_run_own_keys; *key; key++) {
+        char scratch[KS_SCALAR_SIZE];
+        if (index_key(db, head->id, *key, ks_run_key(head, *key, scratch), NAN, err))
+            return -1;
+    }
+    /* device= takes the name that a job would use, too. */
+    return index_key(db, head->id, "device", head->device_name, NAN, err);
+}
+
+struct lookup {
+    struct ks_run *out;
+    int64_t id;
+    unsigned parts;
+};
+
+static int get(struct ks_db *db, void *context, struct ks_error *err)
+{
+    const struct lookup *lookup = context;
+    struct ks_run *run = lookup->out;
+    struct ks_args id = KS_ARGS(ks_int(lookup->id));
+    if (ks_rows_get(&run->head, &ks_run_schema, db, "runs WHERE id = ?1", id, err))
+        return err->code != KS_E_NOT_FOUND
+                   ? -1
+                   : ks_fail(err, KS_E_NOT_FOUND,
+                             "there is no run %lld; GET /api/v1/runs lists them",
+                             (long long)lookup->id);
+    const struct {
+        unsigned part;
+        struct ks_list *list;
+        const char *from;
+    } parts[] = {
+        {KS_WITH_ROUNDS, &run->rounds, "rounds WHERE run = ?1 ORDER BY position"},
+        {KS_WITH_KERNELS, &run->kernels, "kernels WHERE run = ?1 ORDER BY position"},
+        {KS_WITH_TACTICS, &run->tactics, "tactics WHERE run = ?1 ORDER BY position"},
+    };
+    for (size_t i = 0; i < KS_COUNT(parts); i++)
+        if (lookup->parts & parts[i].part &&
+            ks_rows_select(parts[i].list, db, parts[i].from, id, err))
+            return -1;
+    return 0;
+}
+
+int ks_runs_get(struct ks_run *out, struct ks_store *store, int64_t id, unsigned parts,
+                struct ks_error *err)
+{
+    return ks_store_read(store, get, &(struct lookup){out, id, parts}, err);
+}
+
+/* Users' text reaches the database only as bound values. */
+struct query {
+    struct ks_buf sql;
+    struct ks_value values[2 * (3 * KS_MAX_TERMS + 3) + 2];
+    size_t count;
+};
+
+static size_t bind(struct query *query, struct ks_value value)
+{
+    query->values[query->count++] = value;
+    return query->count;
+}
+
+static void add_bound(struct query *query, const char *condition, int64_t value)
+{
+    if (value != KS_NULL)
+        ks_buf_printf(&query->sql, " AND %s ?%zu", condition, bind(query, ks_int(value)));
+}
+
+static void add_term(struct query *query, const struct ks_term *term)
+{
+    static const char rows[] = "SELECT run FROM run_keys WHERE key =";
+    size_t key = bind(query, ks_text(term->key)), text = bind(query, ks_text(term->value));
+    ks_buf_printf(&query->sql, " AND id IN (%s ?%zu AND text = ?%zu", rows, key, text);
+    double number;
+    if (ks_text_real(term->value, &number) && fabs(number) < 0x1p53)
+        ks_buf_printf(&query->sql, " UNION ALL %s ?%zu AND number = ?%zu", rows, key,
+                      bind(query, ks_real(number)));
+    /* Version 580 takes in 580.65.06: '/' is the character after '.'. */
+    if (ks_text_starts(term->key, "env."))
+        ks_buf_printf(&query->sql,
+                      " UNION ALL %s ?%zu AND number IS NULL AND text > ?%zu || '.'"
+                      " AND text < ?%zu || '/'",
+                      rows, key, text, text);
+    ks_buf_puts(&query->sql, ")");
+}
+
+int ks_runs_select(struct ks_list *out, struct ks_store *store, const struct ks_selector *selector,
+                   const struct ks_selector *also, int64_t after, int64_t limit,
+                   struct ks_error *err)
+{
+    struct query query = {.sql = KS_BUF(KS_MAX_SQL_BYTES)};
+    const struct ks_selector *selectors[] = {selector, also};
+    ks_buf_puts(&query.sql, "runs WHERE TRUE");
+    for (size_t s = 0; s < KS_COUNT(selectors) && selectors[s]; s++) {
+        add_bound(&query, "id =", selectors[s]->run_id);
+        add_bound(&query, "measured_at >=", selectors[s]->since_ns);
+        add_bound(&query, "measured_at <", selectors[s]->until_ns);
+        for (size_t i = 0; i < selectors[s]->term_count; i++)
+            add_term(&query, &selectors[s]->terms[i]);
+    }
+    if (after != KS_NULL)
+        ks_buf_printf(&query.sql,
+                      " AND (measured_at, id) < (SELECT measured_at, id FROM runs WHERE id = ?%zu)",
+                      bind(&query, ks_int(after)));
+    ks_buf_printf(&query.sql, " ORDER BY measured_at DESC, id DESC LIMIT ?%zu",
+                  bind(&query, ks_int(limit)));
+    int status = ks_buf_check(&query.sql, "the selector", err);
+    if (!status)
+        status = ks_store_select(out, store, query.sql.data,
+                                 &(struct ks_args){query.values, query.count}, err);
+    ks_buf_free(&query.sql);
+    return status;
+}
+
+int ks_runs_of_job(struct ks_list *out, struct ks_store *store, int64_t job, struct ks_error *err)
+{
+    return ks_store_select(out, store, "runs WHERE job = ?1 ORDER BY point, arm",
+                           &KS_ARGS(ks_int(job)), err);
+}

@@ -1,0 +1,25 @@
+/* Stored runs. They never change once written. */
+#ifndef KS_STORAGE_RUNS_H
+#define KS_STORAGE_RUNS_H
+#include "core/run.h"
+#include "core/selector.h"
+#include "storage/store.h"
+
+enum ks_run_parts { KS_WITH_ROUNDS = 1, KS_WITH_KERNELS = 2, KS_WITH_TACTICS = 4 };
+
+/* Fills an initialised run. */
+int ks_runs_get(struct ks_run *out, struct ks_store *store, int64_t id, unsigned parts,
+                struct ks_error *err);
+
+/* Appends the heads of runs that match both selectors (`also` may be NULL), newest first, starting
+ * after the run `after` unless that is KS_NULL. */
+int ks_runs_select(struct ks_list *out, struct ks_store *store, const struct ks_selector *selector,
+                   const struct ks_selector *also, int64_t after, int64_t limit,
+                   struct ks_error *err);
+
+/* Appends a job's heads in order of point and arm. */
+int ks_runs_of_job(struct ks_list *out, struct ks_store *store, int64_t job, struct ks_error *err);
+
+/* For storage/ itself. Sets the run's id. */
+int ks_runs_insert(struct ks_db *db, struct ks_run *run, struct ks_error *err);
+#endif

@@ -1,0 +1,72 @@
+#include "storage/schema.h"
+
+/* AUTOINCREMENT keeps ids from being reused. Times are nanoseconds since 1970. Columns of runs,
+ * rounds, kernels and tactics are described by the field tables in core/run.c. */
+static const char version_1[] =
+    "CREATE TABLE nodes ("
+    "  id INTEGER PRIMARY KEY AUTOINCREMENT, uuid TEXT NOT NULL UNIQUE, host TEXT NOT NULL);"
+    "CREATE TABLE devices ("
+    "  id INTEGER PRIMARY KEY AUTOINCREMENT, node INTEGER NOT NULL REFERENCES nodes,"
+    "  uuid TEXT NOT NULL, name TEXT NOT NULL, model TEXT NOT NULL, UNIQUE (node, uuid));"
+    "CREATE TABLE tokens ("
+    "  id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL, scopes TEXT NOT NULL,"
+    "  hash TEXT NOT NULL UNIQUE, created_at INTEGER NOT NULL, revoked_at INTEGER);"
+
+    /* An idempotency key is stored behind its owner's id, so that owners cannot collide. */
+    "CREATE TABLE jobs ("
+    "  id INTEGER PRIMARY KEY AUTOINCREMENT, uuid TEXT NOT NULL UNIQUE, spec TEXT NOT NULL,"
+    "  state TEXT NOT NULL, error TEXT, points INTEGER NOT NULL, owner INTEGER REFERENCES tokens,"
+    "  idempotency_key TEXT UNIQUE, created_at INTEGER NOT NULL, started_at INTEGER,"
+    "  finished_at INTEGER);"
+    "CREATE INDEX jobs_by_state ON jobs (state, id);"
+    /* The target is a kind of device, or one device's UUID. The state is queued, running or done.
+     */
+    "CREATE TABLE tasks ("
+    "  id INTEGER PRIMARY KEY AUTOINCREMENT, job INTEGER NOT NULL REFERENCES jobs,"
+    "  target TEXT NOT NULL, priority INTEGER NOT NULL, state TEXT NOT NULL,"
+    "  device INTEGER REFERENCES devices, attempt INTEGER NOT NULL DEFAULT 0, lease_until INTEGER,"
+    "  crashes INTEGER NOT NULL DEFAULT 0, points_done INTEGER NOT NULL DEFAULT 0,"
+    "  round INTEGER NOT NULL DEFAULT 0, progress REAL NOT NULL DEFAULT 0);"
+    "CREATE INDEX tasks_by_job ON tasks (job);"
+    "CREATE INDEX tasks_in_line ON tasks (state, priority DESC, id);"
+    "CREATE TABLE job_log ("
+    "  id INTEGER PRIMARY KEY AUTOINCREMENT, job INTEGER NOT NULL REFERENCES jobs,"
+    "  at INTEGER NOT NULL, text TEXT NOT NULL);"
+    "CREATE INDEX job_log_by_job ON job_log (job, id);"
+
+    "CREATE TABLE runs ("
+    "  id INTEGER PRIMARY KEY AUTOINCREMENT, uuid TEXT NOT NULL UNIQUE, source TEXT NOT NULL,"
+    "  workload TEXT, job INTEGER REFERENCES jobs, point INTEGER, arm INTEGER, pairing TEXT,"
+    "  status TEXT NOT NULL, reason TEXT, measured_at INTEGER NOT NULL, device TEXT,"
+    "  device_name TEXT, device_uuid TEXT, host TEXT, params TEXT NOT NULL, labels TEXT NOT NULL,"
+    "  environment TEXT NOT NULL, capture TEXT NOT NULL, schedule TEXT, stopped TEXT,"
+    "  latency_method TEXT, tactic TEXT, latency_ns_median INTEGER, latency_ns_mean INTEGER,"
+    "  latency_ns_min INTEGER, latency_ns_max INTEGER, latency_ns_p05 INTEGER,"
+    "  latency_ns_p95 INTEGER, latency_ns_stddev INTEGER, throughput REAL, tflops REAL, gbps REAL,"
+    "  check_error REAL, round_count INTEGER, iterations INTEGER, launches INTEGER,"
+    "  kernel_ns INTEGER, busy_ns INTEGER, copy_ns INTEGER, idle_ns INTEGER, event_ns INTEGER);"
+    "CREATE INDEX runs_by_job ON runs (job, point, arm);"
+    "CREATE INDEX runs_by_time ON runs (measured_at, id);"
+    /* Everything that a selector can name. */
+    "CREATE TABLE run_keys ("
+    "  key TEXT NOT NULL, text TEXT NOT NULL, run INTEGER NOT NULL REFERENCES runs, number REAL,"
+    "  PRIMARY KEY (key, text, run)) WITHOUT ROWID;"
+    "CREATE INDEX run_keys_by_number ON run_keys (key, number, run) WHERE number IS NOT NULL;"
+    "CREATE TABLE rounds ("
+    "  run INTEGER NOT NULL REFERENCES runs, position INTEGER NOT NULL, latency_ns INTEGER,"
+    "  iterations INTEGER, kernel_ns INTEGER, turn_ns TEXT, samples_ns TEXT,"
+    "  PRIMARY KEY (run, position));"
+    "CREATE TABLE names (id INTEGER PRIMARY KEY AUTOINCREMENT, text TEXT NOT NULL UNIQUE);"
+    "CREATE TABLE kernels ("
+    "  run INTEGER NOT NULL REFERENCES runs, position INTEGER NOT NULL,"
+    "  name INTEGER NOT NULL REFERENCES names, launches INTEGER, total_ns INTEGER, net_ns INTEGER,"
+    "  \"order\" INTEGER, grid TEXT, block TEXT, round_ns TEXT, registers INTEGER,"
+    "  shared_bytes INTEGER, stream INTEGER, op TEXT, \"precision\" TEXT, tensor_core INTEGER,"
+    "  sparse INTEGER, basis TEXT, PRIMARY KEY (run, position)) WITHOUT ROWID;"
+    "CREATE TABLE tactics ("
+    "  run INTEGER NOT NULL REFERENCES runs, position INTEGER NOT NULL, layer TEXT,"
+    "  name TEXT NOT NULL, status TEXT, reason TEXT, time_ns INTEGER, chosen INTEGER,"
+    "  \"default\" INTEGER, fastest INTEGER, tensor_core INTEGER, sparse INTEGER,"
+    "  workspace_bytes INTEGER, PRIMARY KEY (run, position)) WITHOUT ROWID;";
+
+const char *const ks_migrations[] = {version_1, NULL};
