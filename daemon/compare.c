@@ -1,0 +1,111 @@
+#include "daemon/compare.h"
+
+#include "analysis/comparison.h"
+#include "storage/jobs.h"
+#include "storage/runs.h"
+
+#include <math.h>
+
+static int compare(json_t **out, struct ks_store *store, struct ks_comparison comparison,
+                   struct ks_error *err)
+{
+    const unsigned parts = KS_WITH_ROUNDS | KS_WITH_KERNELS;
+    bool failed = false;
+    for (size_t i = 0; i < comparison.pairing->count && !failed; i++) {
+        const struct ks_match *match = &comparison.pairing->matches[i];
+        struct ks_run base, test;
+        ks_run_init(&base);
+        ks_run_init(&test);
+        failed = ks_runs_get(&base, store, match->base, parts, err) ||
+                 ks_runs_get(&test, store, match->test, parts, err) ||
+                 ks_comparison_add(&comparison, &base, &test, err);
+        ks_run_clear(&base);
+        ks_run_clear(&test);
+    }
+    failed = failed || ks_comparison_to_json(out, &comparison, err);
+    ks_comparison_clear(&comparison);
+    return failed ? -1 : 0;
+}
+
+static int select_side(struct ks_list *heads, struct ks_selector *selector, struct ks_store *store,
+                       const char *side, const char *text, const struct ks_selector *where,
+                       struct ks_error *err)
+{
+    if (ks_selector_parse(selector, text, side, err) ||
+        ks_runs_select(heads, store, selector, where, KS_NULL, KS_MAX_SELECTED_RUNS + 1, err))
+        return -1;
+    if (!heads->count)
+        return ks_fail(err, KS_E_NOT_FOUND,
+                       "%s: no run matches \"%.200s\"%s; GET /api/v1/runs shows what is stored",
+                       side, text, where->term_count ? " together with where" : "");
+    if (heads->count > KS_MAX_SELECTED_RUNS)
+        return ks_fail(err, KS_E_INVALID,
+                       "%s matches more than the limit of %d runs; narrow it with where or since",
+                       side, KS_MAX_SELECTED_RUNS);
+    return 0;
+}
+
+int ks_compare_selections(json_t **out, struct ks_service *service,
+                          const struct ks_compare_request *request, struct ks_error *err)
+{
+    struct ks_store *store = ks_service_store(service);
+    struct ks_selector where, base_selector, test_selector;
+    struct ks_list base = KS_LIST(ks_run_schema), test = KS_LIST(ks_run_schema);
+    struct ks_pairing pairing = {0};
+    bool failed = ks_selector_parse(&where, request->where, "where", err) ||
+                  select_side(&base, &base_selector, store, "base", request->base, &where, err) ||
+                  select_side(&test, &test_selector, store, "test", request->test, &where, err) ||
+                  ks_pair_selections(&pairing, &base, &base_selector, &test, &test_selector,
+                                     request->on, err);
+    ks_list_free(&base);
+    ks_list_free(&test);
+    struct ks_question question = {request->metric, request->threshold_percent, pairing.count,
+                                   .selectors = {&base_selector, &test_selector}};
+    failed =
+        failed || compare(out, store,
+                          (struct ks_comparison){.question = &question, .pairing = &pairing}, err);
+    ks_pairing_clear(&pairing);
+    return failed ? -1 : 0;
+}
+
+static int compare_arms(json_t **out, struct ks_store *store, int64_t id,
+                        const struct ks_jobspec *spec, const struct ks_compare_request *request,
+                        struct ks_error *err)
+{
+    if (spec->arm_count < 2)
+        return ks_fail(err, KS_E_CONFLICT,
+                       "job %lld has one arm, so it holds no comparison; list two arms under "
+                       "\"compare\", or use /api/v1/compare with selectors",
+                       (long long)id);
+    double threshold = request->threshold_percent;
+    struct ks_question question = {request->metric,
+                                   isnan(threshold) ? spec->threshold_percent : threshold,
+                                   ks_jobspec_pair_count(spec), .by_arm = true};
+    struct ks_list heads = KS_LIST(ks_run_schema);
+    struct ks_pairing pairing = {0};
+    bool failed =
+        ks_runs_of_job(&heads, store, id, err) || ks_pair_arms(&pairing, &heads, spec->sweep, err);
+    ks_list_free(&heads);
+    struct ks_comparison comparison = {.question = &question,
+                                       .pairing = &pairing,
+                                       .arms = spec->arms,
+                                       .pairs_missing = question.family - pairing.count};
+    failed = failed || compare(out, store, comparison, err);
+    ks_pairing_clear(&pairing);
+    return failed ? -1 : 0;
+}
+
+int ks_compare_job(json_t **out, struct ks_service *service, int64_t id,
+                   const struct ks_compare_request *request, struct ks_error *err)
+{
+    struct ks_store *store = ks_service_store(service);
+    struct ks_job job;
+    struct ks_jobspec spec = {0};
+    ks_record_init(&ks_job_schema, &job);
+    bool failed = ks_jobs_get(&job, NULL, store, id, err) ||
+                  ks_jobspec_parse(&spec, job.spec, err) ||
+                  compare_arms(out, store, id, &spec, request, err);
+    ks_jobspec_clear(&spec);
+    ks_record_clear(&ks_job_schema, &job);
+    return failed ? -1 : 0;
+}

@@ -1,0 +1,163 @@
+#include "daemon/inventory.h"
+
+#include "core/text.h"
+#include "daemon/child.h"
+#include "daemon/log.h"
+
+#include <stdio.h>
+#include <strings.h>
+#include <unistd.h>
+
+static const int64_t probe_limit_ns = 60 * KS_S;
+
+void ks_host_name(char out[256])
+{
+    if (gethostname(out, 256))
+        snprintf(out, 256, "localhost");
+    ks_text_make_utf8(out);
+}
+
+static void log_output(void *unused, const char *line)
+{
+    (void)unused;
+    ks_log("probe: %s", line);
+}
+
+static int probe(struct ks_inventory *inventory, const struct ks_settings *settings,
+                 enum ks_device_kind kind, struct ks_error *err)
+{
+    /* A short step limit is meant for jobs; a cold driver may still need its time here. */
+    struct ks_settings patient = *settings;
+    patient.step_timeout_s = (double)probe_limit_ns / (double)KS_S;
+    struct ks_watch watch = {&patient, -1, INT64_MAX, .probing = true, .log = log_output};
+    struct ks_child child;
+    struct ks_error problem;
+    json_auto_t *reply = NULL;
+    if (ks_child_start(&child, &watch, err))
+        return -1;
+    int status =
+        ks_child_ask(&reply, &child,
+                     json_pack("{ss ss sI ss?}", "op", "probe", "kind", ks_device_kind_names[kind],
+                               "cpu_threads", (json_int_t)settings->cpu_threads, "library_path",
+                               settings->library_path),
+                     probe_limit_ns, &problem);
+    ks_child_stop(&child);
+    if (status) {
+        json_decref(reply);
+        reply = json_pack("{s[] s[{ss+ sb ss ss ss}]}", "devices", "components", "name",
+                          ks_device_kind_names[kind], " probe", "found", false, "needed_for",
+                          "finding those devices", "problem", problem.message, "remedy",
+                          "repair what it names, then restart the daemon");
+    }
+    if (ks_list_from_json(&inventory->devices, json_object_get(reply, "devices"), err))
+        return -1;
+    return ks_list_from_json(&inventory->components, json_object_get(reply, "components"), err);
+}
+
+static bool is_called(const struct ks_device *device, const char *name)
+{
+    return ks_text_is(device->name, name) || (device->uuid && strcasecmp(device->uuid, name) == 0);
+}
+
+static const struct ks_device *find(const struct ks_inventory *inventory, const char *name,
+                                    struct ks_error *err)
+{
+    struct ks_hint hint = {.given = name};
+    for (size_t i = 0; i < inventory->devices.count; i++) {
+        const struct ks_device *device = ks_list_at(&inventory->devices, i);
+        if (is_called(device, name))
+            return device;
+        /* "cpu" is one letter from "gpu", and is never what was meant. */
+        if (ks_text_starts(name, "gpu") && device->kind == KS_DEVICE_CPU)
+            snprintf(hint.known, sizeof hint.known, "%s", device->name);
+        else
+            ks_hint_offer(&hint, device->name);
+    }
+    ks_hint_error(&hint, "device", err);
+    ks_error_set(err, KS_E_INVALID, "%s. `kernscope doctor` says what is missing", err->message);
+    return NULL;
+}
+
+static int settle(struct ks_inventory *inventory, struct ks_device *device,
+                  const struct ks_settings *settings, const char *node_uuid, struct ks_error *err)
+{
+    char name[KS_ITEM_SIZE];
+    snprintf(name, sizeof name, "CPU-%s", node_uuid ? node_uuid : "");
+    if (ks_text_set(&device->host, inventory->host, err) ||
+        (device->kind == KS_DEVICE_CPU && node_uuid && ks_text_set(&device->uuid, name, err)) ||
+        ks_json_put(device->environment, "host", json_string(inventory->host), err) ||
+        ks_json_put(device->environment, "kernscope", json_string(KS_VERSION), err))
+        return -1;
+    bool allowed = !settings->devices;
+    for (const char *list = settings->devices; ks_settings_next_item(&list, name);)
+        allowed |= is_called(device, name);
+    if (allowed)
+        return 0;
+    device->available = false;
+    return ks_text_set(&device->reason, "the devices setting leaves it out", err);
+}
+
+int ks_inventory_take(struct ks_inventory *out, const struct ks_settings *settings,
+                      const char *node_uuid, struct ks_error *err)
+{
+    *out = (struct ks_inventory){.devices = KS_LIST(ks_device_schema),
+                                 .components = KS_LIST(ks_component_schema)};
+    ks_host_name(out->host);
+    for (int kind = 0; kind < KS_DEVICE_KINDS; kind++)
+        if (probe(out, settings, (enum ks_device_kind)kind, err))
+            return -1;
+    for (size_t i = 0; i < out->devices.count; i++)
+        if (settle(out, ks_list_at(&out->devices, i), settings, node_uuid, err))
+            return -1;
+    /* A listed GPU may be absent for now, so this is no reason to refuse to start. */
+    char name[KS_ITEM_SIZE];
+    struct ks_error problem;
+    for (const char *list = settings->devices; ks_settings_next_item(&list, name);)
+        if (!find(out, name, &problem))
+            ks_log("the devices setting names an %s", problem.message);
+    return 0;
+}
+
+void ks_inventory_clear(struct ks_inventory *inventory)
+{
+    ks_list_free(&inventory->devices);
+    ks_list_free(&inventory->components);
+}
+
+static int best_kind(const char **target, struct ks_error *note,
+                     const struct ks_inventory *inventory, struct ks_error *err)
+{
+    const struct ks_device *best = NULL, *passed_over = NULL;
+    for (size_t i = 0; i < inventory->devices.count; i++) {
+        const struct ks_device *device = ks_list_at(&inventory->devices, i);
+        if (device->available && (!best || device->kind > best->kind))
+            best = device;
+        else if (!device->available)
+            passed_over = device;
+    }
+    if (!best)
+        return ks_fail(err, KS_E_INVALID,
+                       "device: no device here can run jobs; `kernscope doctor` says why");
+    if (passed_over && passed_over->kind > best->kind)
+        ks_error_set(note, KS_E_UNSUPPORTED, "\"auto\" means %s, since %s is not available: %s",
+                     best->name, passed_over->name, passed_over->reason);
+    *target = ks_device_kind_names[best->kind];
+    return 0;
+}
+
+int ks_inventory_target(const char **target, struct ks_error *note,
+                        const struct ks_inventory *inventory, const char *wanted,
+                        struct ks_error *err)
+{
+    *note->message = '\0';
+    if (ks_text_is(wanted, "auto"))
+        return best_kind(target, note, inventory, err);
+    const struct ks_device *device = find(inventory, wanted, err);
+    if (!device)
+        return -1;
+    if (!device->available)
+        return ks_fail(err, KS_E_INVALID, "device: %s is not available: %s", device->name,
+                       device->reason);
+    *target = device->uuid;
+    return 0;
+}

@@ -1,0 +1,180 @@
+#include "daemon/runner.h"
+
+#include "core/clock.h"
+#include "daemon/log.h"
+#include "daemon/point.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+enum { RETRY_MS = 1000, ABANDON_WAIT_S = 5 };
+
+struct ks_runner {
+    struct ks_runner_setup setup;
+    pthread_t thread;
+    int wake_fd, stop_fd; /* eventfds: look at the queue; stop the current job */
+    pthread_mutex_t lock; /* held while claiming, so that a cancel finds the job wherever it is */
+    pthread_cond_t left_job;
+    int64_t job;
+    bool stopping;
+};
+
+static int measure_points(struct ks_task *task, struct ks_error *err)
+{
+    const struct ks_jobspec *spec = &task->spec;
+    json_auto_t *searches = json_object();
+    int status = 0;
+    while (!status && (size_t)task->lease.points_done < spec->point_count) {
+        struct ks_run runs[KS_MAX_ARMS];
+        for (size_t i = 0; i < spec->arm_count; i++)
+            ks_run_init(&runs[i]);
+        status = ks_point_measure(runs, task, (size_t)task->lease.points_done, searches, err);
+        if (!status)
+            status = ks_task_save(
+                task, (struct ks_update){.runs = runs, .run_count = spec->arm_count}, err);
+        for (size_t i = 0; i < spec->arm_count; i++)
+            ks_run_clear(&runs[i]);
+        /* Only a sweep over tactics meets the same parameters again. */
+        if (!json_object_get(spec->sweep, "tactic"))
+            json_object_clear(searches);
+    }
+    return status;
+}
+
+static void run_job(struct ks_runner *runner, const struct ks_lease *lease)
+{
+    const struct ks_runner_setup *setup = &runner->setup;
+    struct ks_task task;
+    struct ks_error why, err;
+    int status = ks_task_load(&task, setup->store, setup->settings, setup->device, lease,
+                              runner->stop_fd, &why);
+    if (!status) {
+        ks_task_log(&task, "attempt %lld on %s (%s), from point %lld of %zu",
+                    (long long)lease->attempt, setup->device->name, setup->device->model,
+                    (long long)lease->points_done, task.spec.point_count);
+        status = measure_points(&task, &why);
+    }
+    struct ks_update ending = {.outcome = KS_TASK_ENDS, .error = status ? why.message : NULL};
+    if (status && why.code == KS_E_INTERRUPTED) {
+        /* After a cancel the lease is void, and this changes nothing. */
+        if (ks_monotonic_ns() < task.watch.deadline_ns)
+            ending.outcome = KS_TASK_RELEASED;
+        ks_error_set(
+            &why, KS_E_TIMEOUT,
+            "the time limit of %g s passed with %lld of %zu points measured; raise timeout_s",
+            (double)task.time_limit_ns / (double)KS_S, (long long)task.lease.points_done,
+            task.spec.point_count);
+    }
+    (void)ks_task_save(&task, ending, &err);
+    ks_task_clear(&task);
+}
+
+/* Returns false when the runner must end. Sets how long to sleep if there is no job. */
+static bool claim(struct ks_runner *runner, struct ks_lease *lease, int *sleep_ms)
+{
+    const struct ks_runner_setup *setup = &runner->setup;
+    struct ks_error err;
+    eventfd_t count;
+    *lease = (struct ks_lease){
+        .job = KS_NULL,
+        .length_ns = (int64_t)((2 * setup->settings->step_timeout_s + 60) * (double)KS_S)};
+    *sleep_ms = -1;
+    pthread_mutex_lock(&runner->lock);
+    bool going = !runner->stopping;
+    eventfd_read(runner->wake_fd, &count);
+    eventfd_read(runner->stop_fd, &count);
+    if (going && ks_queue_claim(lease, setup->store, setup->device, setup->device_id, &err)) {
+        ks_log("%s cannot take a job: %s", setup->device->name, err.message);
+        lease->job = KS_NULL;
+        *sleep_ms = RETRY_MS;
+    }
+    runner->job = lease->job;
+    pthread_cond_broadcast(&runner->left_job);
+    pthread_mutex_unlock(&runner->lock);
+    return going;
+}
+
+static void *run(void *context)
+{
+    struct ks_runner *runner = context;
+    struct ks_lease lease;
+    int sleep_ms;
+    while (claim(runner, &lease, &sleep_ms)) {
+        if (lease.job == KS_NULL) {
+            poll(&(struct pollfd){runner->wake_fd, POLLIN, 0}, 1, sleep_ms);
+            continue;
+        }
+        run_job(runner, &lease);
+        runner->setup.job_left(runner->setup.context);
+    }
+    return NULL;
+}
+
+static void destroy(struct ks_runner *runner)
+{
+    close(runner->wake_fd);
+    close(runner->stop_fd);
+    pthread_cond_destroy(&runner->left_job);
+    pthread_mutex_destroy(&runner->lock);
+    free(runner);
+}
+
+int ks_runner_start(struct ks_runner **out, const struct ks_runner_setup *setup,
+                    struct ks_error *err)
+{
+    struct ks_runner *runner = malloc(sizeof *runner);
+    if (!runner)
+        return ks_fail_memory(err);
+    *runner = (struct ks_runner){.setup = *setup,
+                                 .job = KS_NULL,
+                                 .wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+                                 .stop_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
+    pthread_mutex_init(&runner->lock, NULL);
+    pthread_cond_init(&runner->left_job, NULL);
+    int error = runner->wake_fd < 0 || runner->stop_fd < 0
+                    ? EMFILE
+                    : pthread_create(&runner->thread, NULL, run, runner);
+    if (error) {
+        destroy(runner);
+        return ks_fail(err, KS_E_FAILED, "cannot start a runner: %s", strerror(error));
+    }
+    *out = runner;
+    return 0;
+}
+
+void ks_runner_wake(struct ks_runner *runner)
+{
+    eventfd_write(runner->wake_fd, 1);
+}
+
+void ks_runner_abandon(struct ks_runner *runner, int64_t job)
+{
+    struct timespec deadline = ks_deadline_after(ABANDON_WAIT_S * KS_S);
+    pthread_mutex_lock(&runner->lock);
+    if (runner->job == job)
+        eventfd_write(runner->stop_fd, 1);
+    for (int timed_out = 0; runner->job == job && !timed_out;)
+        timed_out =
+            pthread_cond_clockwait(&runner->left_job, &runner->lock, CLOCK_MONOTONIC, &deadline);
+    pthread_mutex_unlock(&runner->lock);
+}
+
+void ks_runner_stop(struct ks_runner *runner)
+{
+    pthread_mutex_lock(&runner->lock);
+    runner->stopping = true;
+    eventfd_write(runner->stop_fd, 1);
+    eventfd_write(runner->wake_fd, 1);
+    pthread_mutex_unlock(&runner->lock);
+}
+
+void ks_runner_free(struct ks_runner *runner)
+{
+    pthread_join(runner->thread, NULL);
+    destroy(runner);
+}

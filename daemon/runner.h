@@ -1,0 +1,30 @@
+/* A thread that runs one device's jobs, one at a time. It sleeps while there are none. */
+#ifndef KS_RUNNER_H
+#define KS_RUNNER_H
+#include "core/device.h"
+#include "daemon/settings.h"
+#include "storage/store.h"
+
+struct ks_runner;
+
+struct ks_runner_setup {
+    struct ks_store *store;
+    const struct ks_settings *settings;
+    const struct ks_device *device;
+    int64_t device_id;
+    void (*job_left)(void *context); /* called after each job, however it went */
+    void *context;
+};
+
+int ks_runner_start(struct ks_runner **out, const struct ks_runner_setup *setup,
+                    struct ks_error *err);
+void ks_runner_wake(struct ks_runner *runner); /* the queue has a new job */
+
+/* If the runner has the job, which the store already shows as cancelled, kills its workers and
+ * waits a few seconds at most for them to go. */
+void ks_runner_abandon(struct ks_runner *runner, int64_t job);
+
+/* The first puts its job back in the queue and lets the thread end; the second waits for that. */
+void ks_runner_stop(struct ks_runner *runner);
+void ks_runner_free(struct ks_runner *runner);
+#endif

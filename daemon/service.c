@@ -1,0 +1,242 @@
+#include "daemon/service.h"
+
+#include "core/clock.h"
+#include "core/paths.h"
+#include "daemon/runner.h"
+#include "storage/jobs.h"
+#include "storage/queue.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+struct ks_service {
+    const struct ks_settings *settings;
+    int lock_fd;
+    struct ks_store *store;
+    struct ks_node node;
+    struct ks_inventory inventory;
+    struct ks_runner **runners;
+    size_t runner_count;
+
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    uint64_t endings; /* counts jobs that may have ended */
+    int64_t waiting;
+    bool stopping;
+};
+
+/* The kernel drops the lock when the process dies, so none is ever stale. */
+static int lock_folder(struct ks_service *service, struct ks_error *err)
+{
+    const char *folder = service->settings->data;
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/daemon.lock", folder);
+    if (ks_path_make_folders(folder, err))
+        return -1;
+    service->lock_fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (service->lock_fd >= 0 && flock(service->lock_fd, LOCK_EX | LOCK_NB) == 0)
+        return 0;
+    if (errno == EWOULDBLOCK)
+        return ks_fail(err, KS_E_CONFLICT,
+                       "another kernscope daemon is already using the data folder %s; stop it, or "
+                       "give this one its own --data",
+                       folder);
+    return ks_fail(err, KS_E_FAILED, "cannot lock %s: %s", path, strerror(errno));
+}
+
+int ks_service_open(struct ks_service **out, const struct ks_settings *settings,
+                    struct ks_error *err)
+{
+    struct ks_service *service = *out = calloc(1, sizeof *service);
+    if (!service)
+        return ks_fail_memory(err);
+    service->settings = settings;
+    service->lock_fd = -1;
+    pthread_mutex_init(&service->lock, NULL);
+    pthread_cond_init(&service->changed, NULL);
+    ks_host_name(service->inventory.host);
+    service->node.host = service->inventory.host;
+    if (!lock_folder(service, err) && !ks_store_open(&service->store, settings->data, err) &&
+        !ks_queue_join(service->store, &service->node, err) &&
+        !ks_inventory_take(&service->inventory, settings, service->node.uuid, err))
+        return 0;
+    ks_service_free(service);
+    *out = NULL;
+    return -1;
+}
+
+static void wake_waiters(void *context)
+{
+    struct ks_service *service = context;
+    pthread_mutex_lock(&service->lock);
+    service->endings++;
+    pthread_cond_broadcast(&service->changed);
+    pthread_mutex_unlock(&service->lock);
+}
+
+int ks_service_start(struct ks_service *service, struct ks_error *err)
+{
+    const struct ks_list *devices = &service->inventory.devices;
+    service->runners = calloc(devices->count + 1, sizeof(struct ks_runner *));
+    if (!service->runners)
+        return ks_fail_memory(err);
+    for (size_t i = 0; i < devices->count; i++) {
+        struct ks_runner_setup setup = {service->store, service->settings, ks_list_at(devices, i),
+                                        .job_left = wake_waiters, .context = service};
+        if (!setup.device->available)
+            continue;
+        struct ks_runner **runner = &service->runners[service->runner_count];
+        if (ks_queue_add_device(&setup.device_id, service->store, service->node.id, setup.device,
+                                err) ||
+            ks_runner_start(runner, &setup, err))
+            return -1;
+        service->runner_count++;
+    }
+    return 0;
+}
+
+void ks_service_stop(struct ks_service *service)
+{
+    pthread_mutex_lock(&service->lock);
+    service->stopping = true;
+    pthread_mutex_unlock(&service->lock);
+    for (size_t i = 0; i < service->runner_count; i++)
+        ks_runner_stop(service->runners[i]);
+    wake_waiters(service);
+}
+
+void ks_service_free(struct ks_service *service)
+{
+    if (!service)
+        return;
+    ks_service_stop(service);
+    for (size_t i = 0; i < service->runner_count; i++)
+        ks_runner_free(service->runners[i]);
+    free(service->runners);
+    ks_inventory_clear(&service->inventory);
+    ks_store_close(service->store);
+    if (service->lock_fd >= 0)
+        close(service->lock_fd);
+    pthread_cond_destroy(&service->changed);
+    pthread_mutex_destroy(&service->lock);
+    free(service);
+}
+
+struct ks_store *ks_service_store(struct ks_service *service)
+{
+    return service->store;
+}
+
+const struct ks_inventory *ks_service_inventory(const struct ks_service *service)
+{
+    return &service->inventory;
+}
+
+const struct ks_settings *ks_service_settings(const struct ks_service *service)
+{
+    return service->settings;
+}
+
+int ks_service_submit(int64_t *id, bool *replayed, struct ks_service *service, json_t *request,
+                      const struct ks_caller *caller, const char *key, struct ks_error *err)
+{
+    struct ks_jobspec spec;
+    struct ks_error note;
+    struct ks_submission submission = {&spec, .owner = caller->token, .idempotency_key = key,
+                                       .max_queued = service->settings->max_queued};
+    bool failed =
+        ks_jobspec_parse(&spec, request, err) ||
+        ks_inventory_target(&submission.target, &note, &service->inventory, spec.device, err);
+    if (!failed) {
+        submission.note = *note.message ? note.message : NULL;
+        failed = ks_jobs_submit(service->store, &submission, err);
+    }
+    ks_jobspec_clear(&spec);
+    if (failed)
+        return -1;
+    *id = submission.id;
+    *replayed = submission.replayed;
+    for (size_t i = 0; i < service->runner_count; i++)
+        ks_runner_wake(service->runners[i]);
+    return 0;
+}
+
+static int read_job(int64_t *state, int64_t *owner, struct ks_service *service, int64_t id,
+                    struct ks_error *err)
+{
+    struct ks_job job;
+    ks_record_init(&ks_job_schema, &job);
+    int status = ks_jobs_get(&job, NULL, service->store, id, err);
+    *state = job.state;
+    *owner = job.owner;
+    ks_record_clear(&ks_job_schema, &job);
+    return status;
+}
+
+int ks_service_cancel(struct ks_service *service, int64_t id, const struct ks_caller *caller,
+                      struct ks_error *err)
+{
+    int64_t state, owner;
+    if (read_job(&state, &owner, service, id, err))
+        return -1;
+    if (owner != caller->token && !ks_caller_may(caller, KS_SCOPE_ADMIN))
+        return ks_fail(err, KS_E_FORBIDDEN,
+                       "job %lld was not sent with this token; cancelling it needs the admin scope",
+                       (long long)id);
+    if (ks_jobs_cancel(service->store, id, err))
+        return -1;
+    for (size_t i = 0; i < service->runner_count; i++)
+        ks_runner_abandon(service->runners[i], id);
+    wake_waiters(service);
+    return 0;
+}
+
+/* Called and left with the lock held. Returns false once the wait is over for a reason other than
+ * the job's. */
+static bool sleep_until_an_ending(struct ks_service *service, uint64_t seen, int64_t deadline_ns,
+                                  bool (*gone)(void *context), void *context)
+{
+    while (service->endings == seen && !service->stopping) {
+        int64_t left_ns = deadline_ns - ks_monotonic_ns();
+        if (left_ns <= 0 || gone(context))
+            return false;
+        struct timespec slice = ks_deadline_after(ks_min(left_ns, KS_S));
+        pthread_cond_clockwait(&service->changed, &service->lock, CLOCK_MONOTONIC, &slice);
+    }
+    return !service->stopping && ks_monotonic_ns() < deadline_ns;
+}
+
+int ks_service_wait(struct ks_service *service, int64_t id, int64_t limit_ns,
+                    bool (*gone)(void *context), void *context, struct ks_error *err)
+{
+    int64_t deadline_ns = ks_monotonic_ns() + limit_ns,
+            most = service->settings->max_connections / 2;
+    int status = 0;
+    pthread_mutex_lock(&service->lock);
+    for (bool again = true; again;) {
+        uint64_t seen = service->endings;
+        int64_t state, owner;
+        pthread_mutex_unlock(&service->lock);
+        status = read_job(&state, &owner, service, id, err);
+        pthread_mutex_lock(&service->lock);
+        if (status || ks_job_has_ended(state))
+            break;
+        if (service->waiting >= most) {
+            status = ks_fail(err, KS_E_BUSY,
+                             "%lld requests are already waiting; try again, or poll without wait",
+                             (long long)most);
+            break;
+        }
+        service->waiting++;
+        again = sleep_until_an_ending(service, seen, deadline_ns, gone, context);
+        service->waiting--;
+    }
+    pthread_mutex_unlock(&service->lock);
+    return status;
+}

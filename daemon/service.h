@@ -1,0 +1,32 @@
+/* The service: its life, and what changes jobs. Safe from any thread between start and stop. */
+#ifndef KS_SERVICE_H
+#define KS_SERVICE_H
+#include "daemon/access.h"
+#include "daemon/inventory.h"
+
+struct ks_service;
+
+/* Locks the data folder, opens the store and probes the devices. The settings must outlive it. */
+int ks_service_open(struct ks_service **out, const struct ks_settings *settings,
+                    struct ks_error *err);
+/* Starts the runners, which take up whatever is queued. */
+int ks_service_start(struct ks_service *service, struct ks_error *err);
+/* Puts running jobs back in the queue and ends all waits. Reading still works afterwards. */
+void ks_service_stop(struct ks_service *service);
+void ks_service_free(struct ks_service *service); /* accepts NULL */
+
+struct ks_store *ks_service_store(struct ks_service *service);
+const struct ks_inventory *ks_service_inventory(const struct ks_service *service);
+const struct ks_settings *ks_service_settings(const struct ks_service *service);
+
+/* `key` is an idempotency key or NULL. The job is durable on return. */
+int ks_service_submit(int64_t *id, bool *replayed, struct ks_service *service, json_t *request,
+                      const struct ks_caller *caller, const char *key, struct ks_error *err);
+int ks_service_cancel(struct ks_service *service, int64_t id, const struct ks_caller *caller,
+                      struct ks_error *err);
+
+/* Returns when the job has ended, the time is up, the service stops, or `gone`, which is asked
+ * about once a second, says that nobody is listening any more. Holds no connection to the store. */
+int ks_service_wait(struct ks_service *service, int64_t id, int64_t limit_ns,
+                    bool (*gone)(void *context), void *context, struct ks_error *err);
+#endif

@@ -1,0 +1,201 @@
+#include "daemon/settings.h"
+
+#include "core/text.h"
+
+#include <ctype.h>
+#include <ini.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_CONFIG_BYTES = 1 << 20, MAX_LIST = 16384, WEEK_S = 7 * 24 * 3600 };
+
+const struct ks_param ks_setting_table[] = {
+    {"config", KS_P_TEXT, NULL, "An INI file of these settings", .min = 1, .max = PATH_MAX - 1},
+    {"listen", KS_P_TEXT, "127.0.0.1:8640", "HOST:PORT; port 0 takes a free one", .min = 3,
+     .max = 300},
+    {"data", KS_P_TEXT, NULL, "The store's folder; by default ~/.local/state/kernscope", .min = 1,
+     .max = PATH_MAX - 64},
+    {"scratch", KS_P_TEXT, NULL, "Where workers get their folders; by default $TMPDIR or /tmp",
+     .min = 1, .max = PATH_MAX - 64},
+    {"require_tokens", KS_P_BOOL, "false", .help = "Need tokens on loopback too, from the start"},
+    {"devices", KS_P_TEXT, NULL, "The only devices to use, by name or UUID, separated by commas",
+     .min = 1, .max = MAX_LIST},
+    {"library_path", KS_P_TEXT, NULL,
+     "Absolute folders to search first for vendor libraries, separated by colons", .max = MAX_LIST},
+    {"pass_env", KS_P_TEXT, NULL, "More environment variables for workers, separated by commas",
+     .max = MAX_LIST},
+    {"cpu_threads", KS_P_INT, "1", "Cores that the cpu device uses", .min = 1, .max = 1024},
+    {"job_timeout_s", KS_P_REAL, "3600", "A job's time limit beyond its budget, unless it sets one",
+     .min = 0.001, .max = WEEK_S},
+    {"step_timeout_s", KS_P_REAL, "300", "Seconds after which a silent worker counts as hung",
+     .min = 0.001, .max = WEEK_S},
+    {"max_queued", KS_P_INT, "10000", "Jobs that may wait", .min = 1, .max = 1e7},
+    {"max_connections", KS_P_INT, "256", "HTTP connections; half of them may wait on jobs",
+     .min = 4, .max = 4096},
+    {0},
+};
+
+int ks_settings_from_environment(json_t *values, const struct ks_param *table, struct ks_error *err)
+{
+    for (; table->name; table++) {
+        char name[64];
+        snprintf(name, sizeof name, "KERNSCOPE_%s", table->name);
+        for (char *c = name; *c; c++)
+            *c = (char)toupper((unsigned char)*c);
+        const char *text = getenv(name);
+        if (text && *text && !json_object_get(values, table->name) &&
+            ks_param_set(values, table, text, name, err))
+            return -1;
+    }
+    return 0;
+}
+
+struct config {
+    json_t *values;
+    const char *rest; /* of the file */
+    int line, failed_line;
+    struct ks_error *err;
+};
+
+static int note_failure(struct config *config)
+{
+    config->failed_line = config->line;
+    config->rest = ""; /* so the first error is the one reported */
+    return 0;
+}
+
+/* Hands inih a line without its indent, which it would take as continuing the line before. Its
+ * buffer is small, and it would silently split a longer line. */
+static char *next_line(char *line, int size, void *context)
+{
+    struct config *config = context;
+    if (!*config->rest)
+        return NULL;
+    config->line++;
+    config->rest += strspn(config->rest, " \t");
+    int length = (int)strcspn(config->rest, "\r\n");
+    bool comment = *config->rest == '#' || *config->rest == ';';
+    if (length >= size && !comment) {
+        ks_error_set(config->err, KS_E_INVALID,
+                     "the line is longer than %d characters; give this setting as a flag or in the "
+                     "environment",
+                     size - 1);
+        note_failure(config);
+        return NULL;
+    }
+    snprintf(line, (size_t)size, "%.*s", length, config->rest);
+    config->rest += length;
+    config->rest += ks_text_starts(config->rest, "\r\n") ? 2 : *config->rest != '\0';
+    return line;
+}
+
+static int take_entry(void *context, const char *section, const char *name, const char *value)
+{
+    struct config *config = context;
+    struct ks_error *err = config->err;
+    if (*section && !ks_text_is(section, "kernscope")) {
+        ks_error_set(err, KS_E_INVALID, "unknown section [%s]; use [kernscope] or none", section);
+        return note_failure(config);
+    }
+    /* A file cannot name another file. */
+    const struct ks_param *param = ks_param_find(ks_setting_table + 1, name, "setting", err);
+    if (param && json_object_get(config->values, name)) {
+        ks_error_set(err, KS_E_INVALID, "%s is set twice", name);
+        return note_failure(config);
+    }
+    char text[PATH_MAX];
+    size_t length = strlen(value);
+    int quoted = length >= 2 && (*value == '"' || *value == '\'') && value[length - 1] == *value;
+    snprintf(text, sizeof text, "%.*s", (int)length - 2 * quoted, value + quoted);
+    return param && !ks_param_set(config->values, param, text, name, err) ? 1
+                                                                          : note_failure(config);
+}
+
+static int from_file(json_t *values, const char *path, struct ks_error *err)
+{
+    struct ks_buf file = KS_BUF(MAX_CONFIG_BYTES);
+    json_auto_t *found = json_object();
+    int status = ks_buf_read_file(&file, path, err);
+    if (!status && strlen(ks_buf_text(&file)) != file.size)
+        status = ks_fail(err, KS_E_INVALID, "%s is UTF-16 or binary; save it as UTF-8", path);
+    if (!status) {
+        struct config config = {found, ks_buf_text(&file), .err = err};
+        int bad_line = ini_parse_stream(next_line, &config, take_entry, &config);
+        if (bad_line && bad_line != config.failed_line)
+            status =
+                ks_fail(err, KS_E_INVALID, "%s, line %d: expected name = value", path, bad_line);
+        else if (config.failed_line)
+            status =
+                ks_fail(err, err->code, "%s, line %d: %s", path, config.failed_line, err->message);
+    }
+    ks_buf_free(&file);
+    return status || !json_object_update_missing(values, found) ? status : ks_fail_memory(err);
+}
+
+static int default_folders(json_t *values, struct ks_error *err)
+{
+    const char *state = getenv("XDG_STATE_HOME"), *home = getenv("HOME"), *tmp = getenv("TMPDIR");
+    if (!json_object_get(values, "scratch") &&
+        ks_json_put(values, "scratch", json_string(tmp && *tmp ? tmp : "/tmp"), err))
+        return -1;
+    if (json_object_get(values, "data") || (!(state && *state) && !(home && *home)))
+        return 0;
+    return ks_json_put(values, "data",
+                       state && *state ? json_sprintf("%s/kernscope", state)
+                                       : json_sprintf("%s/.local/state/kernscope", home),
+                       err);
+}
+
+int ks_settings_load(struct ks_settings *settings, json_t *flags, struct ks_error *err)
+{
+    json_t *values = json_copy(flags);
+    *settings = (struct ks_settings){.values = values};
+    if (ks_settings_from_environment(values, ks_setting_table, err))
+        return -1;
+    const char *config = ks_json_text(values, "config");
+    if ((config && from_file(values, config, err)) || default_folders(values, err) ||
+        ks_params_complete(values, ks_setting_table, err))
+        return -1;
+    *settings = (struct ks_settings){
+        .values = values,
+        .listen = ks_json_text(values, "listen"),
+        .data = ks_json_text(values, "data"),
+        .scratch = ks_json_text(values, "scratch"),
+        .devices = ks_json_text(values, "devices"),
+        .library_path = ks_json_text(values, "library_path"),
+        .pass_env = ks_json_text(values, "pass_env"),
+        .require_tokens = json_is_true(json_object_get(values, "require_tokens")),
+        .cpu_threads = ks_json_int(values, "cpu_threads"),
+        .max_queued = ks_json_int(values, "max_queued"),
+        .max_connections = ks_json_int(values, "max_connections"),
+        .job_timeout_s = ks_json_real(values, "job_timeout_s"),
+        .step_timeout_s = ks_json_real(values, "step_timeout_s"),
+    };
+    for (const char *folder = settings->library_path; folder && *folder;) {
+        size_t length = strcspn(folder, ":");
+        if (length && *folder != '/')
+            return ks_fail(err, KS_E_INVALID, "library_path: \"%.*s\" must be an absolute path",
+                           (int)length, folder);
+        folder += length + (folder[length] == ':');
+    }
+    return settings->data ? 0 : ks_fail(err, KS_E_INVALID, "HOME is not set, so give --data DIR");
+}
+
+void ks_settings_clear(struct ks_settings *settings)
+{
+    json_decref(settings->values);
+    *settings = (struct ks_settings){0};
+}
+
+bool ks_settings_next_item(const char **list, char item[KS_ITEM_SIZE])
+{
+    if (!*list)
+        return false;
+    *list += strspn(*list, ", ");
+    size_t length = strcspn(*list, ", ");
+    snprintf(item, KS_ITEM_SIZE, "%.*s", (int)length, *list);
+    *list += length;
+    return length > 0;
+}

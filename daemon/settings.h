@@ -1,0 +1,28 @@
+/* The daemon's settings. A flag beats the environment, which beats the INI file. */
+#ifndef KS_SETTINGS_H
+#define KS_SETTINGS_H
+#include "core/param.h"
+
+extern const struct ks_param ks_setting_table[];
+
+/* Strings are borrowed from `values`; the optional ones may be NULL. */
+struct ks_settings {
+    json_t *values;
+    const char *listen, *data, *scratch, *devices, *library_path, *pass_env;
+    bool require_tokens;
+    int64_t cpu_threads, max_queued, max_connections;
+    double job_timeout_s, step_timeout_s;
+};
+
+/* `flags` holds checked values by name. Clear the settings whatever the result. */
+int ks_settings_load(struct ks_settings *settings, json_t *flags, struct ks_error *err);
+void ks_settings_clear(struct ks_settings *settings);
+
+/* Adds, for each row that `values` lacks, the variable KERNSCOPE_<NAME> if it is set. */
+int ks_settings_from_environment(json_t *values, const struct ks_param *table,
+                                 struct ks_error *err);
+
+/* Steps through a list separated by commas or spaces. Returns false at its end. */
+enum { KS_ITEM_SIZE = 128 };
+bool ks_settings_next_item(const char **list, char item[KS_ITEM_SIZE]);
+#endif

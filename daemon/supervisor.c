@@ -1,0 +1,130 @@
+#include "daemon/supervisor.h"
+
+#include "core/frame.h"
+#include "core/text.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* Address-space limits are left alone: CUDA reserves far more than it uses. */
+static const struct rlimit no_core = {0, 0}, file_size = {4UL << 30, 4UL << 30};
+
+static _Noreturn void become(char *const *argv, const char *scratch)
+{
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    close(KS_CONTROL_FD);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    setrlimit(RLIMIT_CORE, &no_core);
+    setrlimit(RLIMIT_FSIZE, &file_size);
+    /* If memory runs out, the kernel should take the child rather than the daemon. */
+    FILE *score = fopen("/proc/self/oom_score_adj", "we");
+    if (score) {
+        fputs("1000", score);
+        fclose(score);
+    }
+    if (!setenv("TMPDIR", scratch, 1) && !setenv("HOME", scratch, 0) && !chdir(scratch))
+        execv(argv[0], argv);
+    fprintf(stderr, "cannot run %s: %s\n", argv[0], strerror(errno));
+    _exit(127);
+}
+
+static bool is_our_child(int64_t pid)
+{
+    siginfo_t info;
+    return waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
+}
+
+/* Orphans become our children, so killing children until there are none reaches every descendant.
+ * A child's pid cannot be reused before it is reaped, so no stranger is hit. */
+static void kill_descendants(void)
+{
+    while (waitpid(-1, NULL, WNOHANG) >= 0) {
+        DIR *proc = opendir("/proc");
+        if (!proc)
+            return;
+        int64_t pid;
+        bool killed = false;
+        for (const struct dirent *entry; (entry = readdir(proc));)
+            if (ks_text_int(entry->d_name, &pid) && is_our_child(pid))
+                killed |= kill((pid_t)pid, SIGKILL) == 0;
+        closedir(proc);
+        if (killed)
+            waitpid(-1, NULL, 0);
+        else
+            poll(NULL, 0, 10);
+    }
+}
+
+/* Returns the child's wait status. */
+static int watch(pid_t child, int signals)
+{
+    int status;
+    for (;;) {
+        struct pollfd fds[] = {{KS_CONTROL_FD, POLLIN, 0}, {signals, POLLIN, 0}};
+        struct signalfd_siginfo info;
+        if (poll(fds, KS_COUNT(fds), -1) < 0 && errno == EINTR)
+            continue;
+        if (fds[0].revents || read(signals, &info, sizeof info) < 0 || info.ssi_signo != SIGCHLD)
+            break;
+        for (pid_t ended; (ended = waitpid(-1, &status, WNOHANG)) > 0;)
+            if (ended == child)
+                return status;
+    }
+    kill(child, SIGKILL);
+    waitpid(child, &status, 0);
+    return status;
+}
+
+static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *walk)
+{
+    (void)info, (void)type, (void)walk;
+    remove(path);
+    return 0;
+}
+
+int ks_supervise(const char *scratch_root, char *const *argv)
+{
+    closefrom(KS_CONTROL_FD + 1);
+    prctl(PR_SET_NAME, "kernscope-super");
+    sigset_t handled;
+    sigemptyset(&handled);
+    const int numbers[] = {SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGPIPE};
+    for (size_t i = 0; i < KS_COUNT(numbers); i++)
+        sigaddset(&handled, numbers[i]);
+    sigprocmask(SIG_SETMASK, &handled, NULL);
+    int signals = signalfd(-1, &handled, SFD_CLOEXEC);
+
+    char root[PATH_MAX], scratch[PATH_MAX + 32];
+    if (signals < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) || !realpath(scratch_root, root) ||
+        snprintf(scratch, sizeof scratch, "%s/kernscope-XXXXXX", root) < 0 || !mkdtemp(scratch)) {
+        fprintf(stderr, "cannot make a scratch folder in %s: %s\n", scratch_root, strerror(errno));
+        return 1;
+    }
+    pid_t child = fork();
+    if (child == 0)
+        become(argv, scratch);
+    if (child < 0)
+        fprintf(stderr, "cannot fork: %s\n", strerror(errno));
+    close(KS_FRAME_FD);
+    int status = child > 0 ? watch(child, signals) : W_EXITCODE(127, 0);
+    kill_descendants();
+    nftw(scratch, remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+    send(KS_CONTROL_FD, &status, sizeof status, MSG_NOSIGNAL);
+    return 0;
+}
