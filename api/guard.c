@@ -1,0 +1,86 @@
+#include "api/guard.h"
+
+#include <arpa/inet.h>
+#include <microhttpd.h>
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+#define REMEDY "; to allow it, create a token with `kernscope token create` and send that"
+
+static const char *header(struct MHD_Connection *connection, const char *name)
+{
+    return MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
+}
+
+/* Any port will do, so that an SSH tunnel works. A name other than localhost is refused even if it
+ * resolves to loopback, which is how DNS rebinding reaches a local server. */
+static bool is_local_host(const char *host)
+{
+    const char *port = strrchr(host, ':');
+    if (!port || strchr(port, ']'))
+        port = host + strlen(host);
+    else if (port[1 + strspn(port + 1, "0123456789")])
+        return false;
+    char name[64];
+    struct in_addr address;
+    snprintf(name, sizeof name, "%.*s", (int)(port - host), host);
+    return strcasecmp(name, "localhost") == 0 || strcmp(name, "[::1]") == 0 ||
+           (inet_pton(AF_INET, name, &address) == 1 && ntohl(address.s_addr) >> 24 == 127);
+}
+
+static enum MHD_Result find_forwarding(void *found, enum MHD_ValueKind kind, const char *name,
+                                       const char *value)
+{
+    static const char *const prefixes[] = {"Forwarded", "X-Forwarded",      "X-Real-IP",
+                                           "Via",       "CF-Connecting-IP", "True-Client-IP"};
+    (void)kind, (void)value;
+    for (size_t i = 0; i < KS_COUNT(prefixes); i++)
+        if (strncasecmp(name, prefixes[i], strlen(prefixes[i])) == 0)
+            *(const char **)found = name;
+    return MHD_YES;
+}
+
+/* Without tokens, being on this machine is the only credential, so neither a web page nor a proxy
+ * may lend it to someone else. */
+static int check_local(struct MHD_Connection *connection, struct ks_error *err)
+{
+    const char *host = header(connection, "Host"), *origin = header(connection, "Origin");
+    const char *forwarded = NULL;
+    MHD_get_connection_values(connection, MHD_HEADER_KIND, find_forwarding, (void *)&forwarded);
+    if (forwarded)
+        return ks_fail(err, KS_E_FORBIDDEN, "the %.40s header shows a proxy" REMEDY, forwarded);
+    if (host && !is_local_host(host))
+        return ks_fail(err, KS_E_FORBIDDEN, "the Host \"%.80s\" is not this machine" REMEDY, host);
+    if (origin &&
+        (!host || strncasecmp(origin, "http://", 7) != 0 || strcasecmp(origin + 7, host) != 0))
+        return ks_fail(err, KS_E_FORBIDDEN, "the Origin \"%.80s\" is another site" REMEDY, origin);
+    return 0;
+}
+
+int ks_guard(struct ks_caller *caller, struct ks_service *service, bool loopback,
+             struct MHD_Connection *connection, int scope, struct ks_error *err)
+{
+    struct ks_store *store = ks_service_store(service);
+    bool needs_token = !loopback || ks_service_settings(service)->require_tokens;
+    if (!needs_token && ks_access_any_token(&needs_token, store, err))
+        return -1;
+    if (!needs_token) {
+        *caller = ks_local_caller;
+        return check_local(connection, err);
+    }
+    *caller = (struct ks_caller){KS_NULL, 0};
+    if (scope == KS_PUBLIC)
+        return 0;
+    const char *authorization = header(connection, "Authorization");
+    if (!authorization || strncasecmp(authorization, "Bearer ", 7) != 0)
+        return ks_fail(err, KS_E_UNAUTHORIZED,
+                       "send a token as \"Authorization: Bearer TOKEN\" (the client reads "
+                       "KERNSCOPE_TOKEN); `kernscope token create` makes one");
+    if (ks_access_identify(caller, store, authorization + 7 + strspn(authorization + 7, " "), err))
+        return -1;
+    if (!ks_caller_may(caller, (enum ks_scope)scope))
+        return ks_fail(err, KS_E_FORBIDDEN, "this needs a token with the %s scope",
+                       ks_scope_names[scope]);
+    return 0;
+}

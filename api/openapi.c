@@ -1,0 +1,73 @@
+#include "api/routes.h"
+#include "api/schemas.h"
+#include "core/text.h"
+
+#include <string.h>
+
+static json_t *parameters(const struct ks_route *route)
+{
+    json_t *list = json_array();
+    if (strstr(route->path, "{id}"))
+        json_array_append_new(list, json_pack("{ss ss sb s{ss si}}", "name", "id", "in", "path",
+                                              "required", true, "schema", "type", "integer",
+                                              "minimum", 1));
+    for (const struct ks_param *param = route->query; param && param->name; param++)
+        json_array_append_new(list, json_pack("{ss ss sb ss so}", "name", param->name, "in",
+                                              "query", "required", param->required, "description",
+                                              param->help, "schema", ks_param_json_schema(param)));
+    if (route->takes_job)
+        json_array_append_new(
+            list, json_pack("{ss ss ss s{ss}}", "name", "Idempotency-Key", "in", "header",
+                            "description", "Sending the same key and job again gives the first job",
+                            "schema", "type", "string"));
+    return list;
+}
+
+static json_t *content(const struct ks_route *route)
+{
+    json_t *schema = ks_api_schema_ref(route->schema);
+    if (route->paged)
+        schema = json_pack("{ss s[ss] s{s{ss so} s{s[ss]}}}", "type", "object", "required", "items",
+                           "next", "properties", "items", "type", "array", "items", schema, "next",
+                           "type", "string", "null");
+    if (ks_text_is(route->schema, "Comparison"))
+        return json_pack("{s{so} s{} s{}}", "application/json", "schema", schema, "text/csv",
+                         "text/markdown");
+    return json_pack("{s{so}}", "application/json", "schema", schema);
+}
+
+static json_t *operation(const struct ks_route *route)
+{
+    bool open = route->scope == KS_PUBLIC;
+    json_t *body = route->takes_job
+                       ? json_pack("{sb s{s{so}}}", "required", true, "content", "application/json",
+                                   "schema", ks_api_schema_ref("JobRequest"))
+                       : NULL;
+    return json_pack("{ss ss so so so* s{s{ss so} s{ss s{s{so}}}}}", "operationId", route->name,
+                     "summary", route->summary, "security",
+                     open ? json_array()
+                          : json_pack("[{s[s]}]", "token", ks_scope_names[route->scope]),
+                     "parameters", parameters(route), "requestBody", body, "responses",
+                     route->status == 202 ? "202" : "200", "description", route->summary, "content",
+                     content(route), "default", "description", "An RFC 9457 problem", "content",
+                     "application/problem+json", "schema", ks_api_schema_ref("Problem"));
+}
+
+json_t *ks_openapi(void)
+{
+    json_auto_t *paths = json_object();
+    for (const struct ks_route *route = ks_routes; route->method; route++) {
+        if (!json_object_get(paths, route->path))
+            json_object_set_new(paths, route->path, json_object());
+        if (json_object_set_new(json_object_get(paths, route->path),
+                                ks_text_is(route->method, "GET") ? "get" : "post",
+                                operation(route)))
+            return NULL;
+    }
+    return json_pack("{ss s{ss ss ss} sO s{so s{s{ss ss ss}}}}", "openapi", "3.1.0", "info",
+                     "title", "kernscope", "version", KS_VERSION, "description",
+                     "Runs GPU benchmarks and answers whether B is faster than A", "paths", paths,
+                     "components", "schemas", ks_api_schemas(), "securitySchemes", "token", "type",
+                     "http", "scheme", "bearer", "description",
+                     "Not needed on loopback until the first token is created");
+}

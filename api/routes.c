@@ -1,0 +1,270 @@
+#include "api/routes.h"
+
+#include "analysis/report/comparison.h"
+#include "analysis/verdict.h"
+#include "core/job.h"
+#include "core/selector.h"
+#include "core/text.h"
+#include "daemon/compare.h"
+#include "daemon/queries.h"
+
+#include <poll.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { MAX_KEY_BYTES = 255 };
+
+#define PAGE_PARAMS \
+    {"limit", KS_P_INT, "100", "Items in the page", .min = 1, .max = 1000}, \
+    { \
+        "cursor", KS_P_TEXT, NULL, "The previous page's \"next\"", .max = 64 \
+    }
+#define SELECTOR(name, help, needed) \
+    { \
+        name, KS_P_TEXT, NULL, help, .min = (needed), .max = KS_MAX_SELECTOR_BYTES, \
+                                     .required = (needed) \
+    }
+#define VERDICT_PARAMS \
+    {"metric", KS_P_CHOICE, NULL, "By default the first that both runs have", \
+     .choices = ks_metric_names}, \
+        {"threshold", KS_P_REAL, NULL, "The smallest change that matters, in percent", \
+         .max = 100}, \
+    { \
+        "format", KS_P_CHOICE, "json", "The form of the reply", .choices = formats \
+    }
+
+static const char *const formats[] = {"json", "csv", "md", NULL};
+
+static const struct ks_param page_query[] = {PAGE_PARAMS, {0}};
+static const struct ks_param jobs_query[] = {
+    {"state", KS_P_CHOICE, NULL, "Only jobs in this state", .choices = ks_job_state_names},
+    PAGE_PARAMS,
+    {0}};
+static const struct ks_param job_query[] = {
+    {"wait", KS_P_REAL, "0", "Seconds to wait for the job to end", .max = 86400}, {0}};
+static const struct ks_param runs_query[] = {
+    SELECTOR("where", "A selector", false), PAGE_PARAMS, {0}};
+static const struct ks_param comparison_query[] = {VERDICT_PARAMS, {0}};
+static const struct ks_param compare_query[] = {
+    SELECTOR("base", "A run id or a selector for the baseline, such as precision=fp32", true),
+    SELECTOR("test", "A run id or a selector for the other side, such as precision=fp16", true),
+    SELECTOR("where", "A selector that both sides must also match", false),
+    SELECTOR("on", "The keys to pair on, separated by commas", false),
+    VERDICT_PARAMS,
+    {0}};
+
+#define HANDLER(name) \
+    static int name(struct ks_reply *reply, const struct ks_request *request, struct ks_error *err)
+
+/* The server has already checked the cursor. */
+static struct ks_page page_of(const struct ks_request *request)
+{
+    struct ks_page page = {.limit = ks_json_int(request->query, "limit")};
+    if (!ks_text_int(ks_json_text(request->query, "cursor"), &page.cursor))
+        page.cursor = KS_NULL;
+    return page;
+}
+
+static int made(struct ks_reply *reply, json_t *json, struct ks_error *err)
+{
+    reply->json = json;
+    return json ? 0 : ks_fail_memory(err);
+}
+
+HANDLER(get_index)
+{
+    (void)request;
+    return made(reply,
+                json_pack("{ss ss ss}", "name", "kernscope", "version", KS_VERSION, "openapi",
+                          KS_API "/openapi.json"),
+                err);
+}
+
+HANDLER(get_health)
+{
+    (void)request;
+    return made(reply, json_pack("{ss}", "status", "ok"), err);
+}
+
+HANDLER(get_openapi)
+{
+    (void)request;
+    return made(reply, ks_openapi(), err);
+}
+
+HANDLER(get_devices)
+{
+    return ks_query_devices(&reply->json, request->service, page_of(request), err);
+}
+
+HANDLER(get_workloads)
+{
+    return ks_query_workloads(&reply->json, request->service, page_of(request), err);
+}
+
+HANDLER(post_job)
+{
+    const char *key = request->idempotency_key;
+    if (key && (!*key || strlen(key) > MAX_KEY_BYTES || !ks_text_is_utf8(key)))
+        return ks_fail(err, KS_E_INVALID, "Idempotency-Key must be 1 to %d bytes of UTF-8",
+                       MAX_KEY_BYTES);
+    json_auto_t *job = NULL;
+    int64_t id;
+    if (ks_json_parse(&job, ks_buf_text(request->body), request->body->size, "the body", err) ||
+        ks_service_submit(&id, &reply->replayed, request->service, job, &request->caller, key, err))
+        return -1;
+    snprintf(reply->location, sizeof reply->location, KS_API "/jobs/%lld", (long long)id);
+    return ks_query_job(&reply->json, request->service, id, err);
+}
+
+HANDLER(get_jobs)
+{
+    int state = ks_text_index(ks_job_state_names, ks_json_text(request->query, "state"));
+    return ks_query_jobs(&reply->json, request->service, state < 0 ? KS_NULL : state,
+                         page_of(request), err);
+}
+
+static bool client_is_gone(void *request)
+{
+    struct pollfd peer = {((const struct ks_request *)request)->socket, POLLRDHUP, 0};
+    return poll(&peer, 1, 0) > 0;
+}
+
+HANDLER(get_job)
+{
+    int64_t wait_ns = (int64_t)(ks_json_real(request->query, "wait") * (double)KS_S);
+    if (wait_ns && ks_service_wait(request->service, request->id, wait_ns, client_is_gone,
+                                   (void *)request, err))
+        return -1;
+    return ks_query_job(&reply->json, request->service, request->id, err);
+}
+
+HANDLER(post_cancel)
+{
+    if (ks_service_cancel(request->service, request->id, &request->caller, err))
+        return -1;
+    return ks_query_job(&reply->json, request->service, request->id, err);
+}
+
+HANDLER(get_log)
+{
+    return ks_query_log(&reply->json, request->service, request->id, page_of(request), err);
+}
+
+HANDLER(get_runs)
+{
+    return ks_query_runs(&reply->json, request->service, ks_json_text(request->query, "where"),
+                         page_of(request), err);
+}
+
+HANDLER(get_run)
+{
+    return ks_query_run(&reply->json, request->service, request->id, err);
+}
+
+#define RUN_PART(name, schema) \
+    HANDLER(name) \
+    { \
+        return ks_query_run_part(&reply->json, request->service, request->id, &(schema), \
+                                 page_of(request), err); \
+    }
+RUN_PART(get_kernels, ks_kernel_schema)
+RUN_PART(get_tactics, ks_tactic_schema)
+RUN_PART(get_rounds, ks_round_schema)
+
+/* Serves both a job's comparison, which has an id, and that of two selections. */
+HANDLER(get_comparison)
+{
+    const json_t *query = request->query;
+    const struct ks_compare_request asked = {
+        ks_json_text(query, "base"),
+        ks_json_text(query, "test"),
+        ks_json_text(query, "where"),
+        ks_json_text(query, "on"),
+        ks_text_index(ks_metric_names, ks_json_text(query, "metric")),
+        ks_json_real(query, "threshold")};
+    if (request->id == KS_NULL
+            ? ks_compare_selections(&reply->json, request->service, &asked, err)
+            : ks_compare_job(&reply->json, request->service, request->id, &asked, err))
+        return -1;
+    const char *format = ks_json_text(query, "format");
+    if (ks_text_is(format, "json"))
+        return 0;
+    bool csv = ks_text_is(format, "csv");
+    ks_report_comparison(&reply->text, csv ? KS_FORMAT_CSV : KS_FORMAT_MARKDOWN, reply->json);
+    reply->content_type = csv ? "text/csv; charset=utf-8" : "text/markdown; charset=utf-8";
+    return 0;
+}
+
+const struct ks_route ks_routes[] = {
+    {"GET", "/", "getIndex", "The version, and where the API is described", KS_PUBLIC, get_index,
+     .schema = "Object"},
+    {"GET", "/healthz", "getHealth", "Whether the daemon answers", KS_PUBLIC, get_health,
+     .schema = "Object"},
+    {"GET", KS_API "/openapi.json", "getOpenApi", "This description", KS_PUBLIC, get_openapi,
+     .schema = "Object"},
+    {"GET", KS_API "/devices", "listDevices", "The devices, and under components what they need",
+     KS_SCOPE_READ, get_devices, "Device", page_query, .paged = true},
+    {"GET", KS_API "/workloads", "listWorkloads", "What can run here, and why the rest cannot",
+     KS_SCOPE_READ, get_workloads, "Workload", page_query, .paged = true},
+    {"POST", KS_API "/jobs", "submitJob", "Queue a job", KS_SCOPE_SUBMIT, post_job, "Job",
+     .takes_job = true, .status = 202},
+    {"GET", KS_API "/jobs", "listJobs", "Jobs, newest first", KS_SCOPE_READ, get_jobs, "Job",
+     jobs_query, .paged = true},
+    {"GET", KS_API "/jobs/{id}", "getJob", "A job, now or once it has ended", KS_SCOPE_READ,
+     get_job, "Job", .query = job_query},
+    {"POST", KS_API "/jobs/{id}/cancel", "cancelJob", "Stop a job; its finished points stay",
+     KS_SCOPE_SUBMIT, post_cancel, .schema = "Job"},
+    {"GET", KS_API "/jobs/{id}/log", "getJobLog", "A job's log, oldest first", KS_SCOPE_READ,
+     get_log, "LogLine", page_query, .paged = true},
+    {"GET", KS_API "/jobs/{id}/comparison", "getJobComparison", "Each arm against the first",
+     KS_SCOPE_READ, get_comparison, "Comparison", .query = comparison_query},
+    {"GET", KS_API "/runs", "listRuns", "Runs, newest first", KS_SCOPE_READ, get_runs, "Run",
+     runs_query, .paged = true},
+    {"GET", KS_API "/runs/{id}", "getRun", "A run", KS_SCOPE_READ, get_run, .schema = "Run"},
+    {"GET", KS_API "/runs/{id}/kernels", "listKernels", "A run's kernels, largest first",
+     KS_SCOPE_READ, get_kernels, "Kernel", page_query, .paged = true},
+    {"GET", KS_API "/runs/{id}/tactics", "listTactics", "A run's candidate tactics, fastest first",
+     KS_SCOPE_READ, get_tactics, "Tactic", page_query, .paged = true},
+    {"GET", KS_API "/runs/{id}/rounds", "listRounds", "A run's rounds and their samples",
+     KS_SCOPE_READ, get_rounds, "Round", page_query, .paged = true},
+    {"GET", KS_API "/compare", "compare", "Pair two selections of runs and judge each pair",
+     KS_SCOPE_READ, get_comparison, "Comparison", .query = compare_query},
+    {0},
+};
+
+static bool matches(const char *pattern, const char *path, int64_t *id)
+{
+    *id = KS_NULL;
+    const char *slot = strstr(pattern, "{id}");
+    if (!slot)
+        return strcmp(pattern, path) == 0;
+    size_t before = (size_t)(slot - pattern);
+    if (strncmp(pattern, path, before) != 0)
+        return false;
+    char digits[24];
+    size_t length = strspn(path + before, "0123456789");
+    snprintf(digits, sizeof digits, "%.*s", (int)length, path + before);
+    return length < sizeof digits && ks_text_int(digits, id) &&
+           strcmp(slot + strlen("{id}"), path + before + length) == 0;
+}
+
+const struct ks_route *ks_route_find(const char *method, const char *path, int64_t *id,
+                                     char allowed[KS_ALLOW_SIZE], struct ks_error *err)
+{
+    *allowed = '\0';
+    for (const struct ks_route *route = ks_routes; route->method; route++) {
+        if (!matches(route->path, path, id))
+            continue;
+        if (ks_text_is(route->method, ks_text_is(method, "HEAD") ? "GET" : method))
+            return route;
+        size_t used = strlen(allowed);
+        snprintf(allowed + used, KS_ALLOW_SIZE - used, "%s%s", used ? ", " : "", route->method);
+    }
+    if (*allowed)
+        ks_error_set(err, KS_E_METHOD, "%.100s does not take %.20s; use %s", path, method, allowed);
+    else
+        ks_error_set(err, KS_E_NOT_FOUND,
+                     "there is nothing at %.100s; " KS_API "/openapi.json lists the routes", path);
+    return NULL;
+}

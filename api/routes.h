@@ -1,0 +1,48 @@
+/* The route table. Dispatch, query checks, scopes and openapi.json all come from it. */
+#ifndef KS_ROUTES_H
+#define KS_ROUTES_H
+#include "core/param.h"
+#include "daemon/service.h"
+
+#define KS_API "/api/v1"
+
+struct ks_request {
+    struct ks_service *service;
+    struct ks_caller caller;
+    int64_t id;    /* from {id} in the path */
+    json_t *query; /* checked, with defaults */
+    const struct ks_buf *body;
+    const char *idempotency_key;
+    int socket;
+};
+
+/* A handler sets either `json`, or `text` and its type. */
+struct ks_reply {
+    json_t *json;
+    struct ks_buf text;
+    const char *content_type;
+    char location[64];
+    bool replayed;
+};
+
+enum { KS_PUBLIC = -1 };
+
+struct ks_route {
+    const char *method, *path, *name, *summary;
+    int scope; /* enum ks_scope, or KS_PUBLIC */
+    int (*handle)(struct ks_reply *reply, const struct ks_request *request, struct ks_error *err);
+    const char *schema;           /* of the reply, or of a page's items */
+    const struct ks_param *query; /* or NULL */
+    bool paged, takes_job;
+    unsigned status; /* 0 for 200 */
+};
+
+extern const struct ks_route ks_routes[]; /* ends with a row whose method is NULL */
+
+/* Finds the route and its {id}. For KS_E_METHOD, `allowed` lists the methods that would do. */
+enum { KS_ALLOW_SIZE = 32 };
+const struct ks_route *ks_route_find(const char *method, const char *path, int64_t *id,
+                                     char allowed[KS_ALLOW_SIZE], struct ks_error *err);
+
+json_t *ks_openapi(void);
+#endif

@@ -1,0 +1,204 @@
+#include "api/schemas.h"
+
+#include "analysis/verdict.h"
+#include "core/device.h"
+#include "core/job.h"
+#include "core/jobspec.h"
+
+#include <stdio.h>
+#include <string.h>
+
+json_t *ks_api_schema_ref(const char *name)
+{
+    return json_pack("{ss+}", "$ref", "#/components/schemas/", name);
+}
+
+static json_t *field_schema(const struct ks_field *field)
+{
+    static const char *const types[] = {
+        [KS_F_INT] = "integer", [KS_F_FLAG] = "boolean",  [KS_F_DATE] = "string",
+        [KS_F_ENUM] = "string", [KS_F_REAL] = "number",   [KS_F_TEXT] = "string",
+        [KS_F_NAME] = "string", [KS_F_OBJECT] = "object", [KS_F_INTS] = "array"};
+    json_t *schema =
+        json_pack("{s[ss] ss}", "type", types[field->type], "null", "description", field->help);
+    if (field->type == KS_F_DATE)
+        json_object_set_new(schema, "format", json_string("date-time"));
+    if (field->type == KS_F_INTS)
+        json_object_set_new(schema, "items", json_pack("{ss}", "type", "integer"));
+    if (field->names) {
+        json_object_set_new(schema, "enum", ks_json_from_names(field->names));
+        json_array_append_new(json_object_get(schema, "enum"), json_null());
+    }
+    return schema;
+}
+
+/* Every member is always present. */
+static json_t *object_of(json_t *properties)
+{
+    json_t *required = json_array(), *unused;
+    const char *key;
+    json_object_foreach (properties, key, unused)
+        json_array_append_new(required, json_string(key));
+    return json_pack("{ss so so}", "type", "object", "properties", properties, "required",
+                     required);
+}
+
+static json_t *record_properties(const struct ks_schema *schema)
+{
+    json_t *properties = json_object();
+    for (size_t i = 0; i < schema->field_count; i++) {
+        char outer[KS_FIELD_NAME_SIZE];
+        const char *inner = ks_field_split(&schema->fields[i], outer);
+        if (inner && !json_object_get(properties, outer))
+            json_object_set_new(properties, outer,
+                                json_pack("{s[ss] s{}}", "type", "object", "null", "properties"));
+        json_t *holder =
+            inner ? json_object_get(json_object_get(properties, outer), "properties") : properties;
+        json_object_set_new(holder, inner ? inner : outer, field_schema(&schema->fields[i]));
+    }
+    return properties;
+}
+
+/* The replies that are not records, in a shorthand: "Name" refers to a schema, "[x" is a list of x,
+ * "x?" may be null, and lower case is a JSON type. */
+struct member {
+    const char *name, *type, *help;
+};
+static const struct shape {
+    const char *name;
+    struct member members[20];
+} shapes[] = {
+    {"Problem",
+     {{"type", "string", "about:blank"},
+      {"title", "string", "The status, in words"},
+      {"status", "integer", "The HTTP status"},
+      {"code", "string", "A stable name for the kind"},
+      {"detail", "string", "The cause and the remedy"}}},
+    {"Workload",
+     {{"name", "string", "As a job names it"},
+      {"summary", "string", "What it runs"},
+      {"available", "boolean", "Whether any device here runs it"},
+      {"params", "[object", "Each parameter's name and JSON Schema"},
+      {"devices", "[object", "name, available, reason and unsupported, for each device"}}},
+    {"Finding",
+     {{"code", "string", "Stable"},
+      {"message", "string", "In plain words"},
+      {"evidence", "object", "The figures behind it"},
+      {"next", "string", "What to try"}}},
+    {"Speedup",
+     {{"value", "number", "Above 1 when test is faster"},
+      {"low", "number?", "Of the 95 % interval"},
+      {"high", "number?", "Of the 95 % interval"}}},
+    {"Row",
+     {{"base_names", "[string", "Kernels"},
+      {"test_names", "[string", "Kernels"},
+      {"base_ns", "integer?", "Their mean time an iteration"},
+      {"test_ns", "integer?", "Their mean time an iteration"},
+      {"base_tactic", "string?", "The tactic that ran"},
+      {"test_tactic", "string?", "The tactic that ran"}}},
+    {"Pair",
+     {{"base", "integer", "A run id"},
+      {"test", "integer", "A run id"},
+      {"key", "object", "The values of the keys in \"on\""},
+      {"arm", "integer", "The test run's arm; 1 for selections"},
+      {"metric", "Metric", "What is compared"},
+      {"evidence", "Evidence", "How it was measured"},
+      {"verdict", "Verdict", "Of test against base"},
+      {"threshold", "number?", "In percent"},
+      {"speedup", "Speedup?", "Null if incomparable"},
+      {"base_ns", "integer?", "An iteration; for throughput, an item"},
+      {"test_ns", "integer?", "base_ns over the speed-up"},
+      {"delta_ns", "integer?", "test_ns minus base_ns"},
+      {"accounting", "[object", "cause and delta_ns; they sum to the pair's delta_ns"},
+      {"differences", "object", "base and test for each parameter or device that differs"},
+      {"rows", "[Row", "The kernels of both sides"},
+      {"sides", "object", "For base and test: status, params, tactic, kernels and rates"},
+      {"findings", "[Finding", "What to know before trusting the verdict"}}},
+    {"Summary",
+     {{"verdict", "Verdict", "With the error controlled across all pairs"},
+      {"geomean_speedup", "number?", "Over the comparable pairs"},
+      {"mixed", "boolean", "Some pairs are faster and some slower"},
+      {"counts", "object", "Pairs by verdict"},
+      {"worst", "[object", "base, test and speedup of the three lowest"},
+      {"arms", "[object", "For a job, the same for each arm, with arm and params"}}},
+    {"Comparison",
+     {{"pairs", "[Pair", "One for each point"},
+      {"on", "[string", "The keys paired on"},
+      {"unpaired", "[object", "run, side and key of runs with no counterpart"},
+      {"superseded", "[object", "run, side and the newer run, by"},
+      {"summary", "Summary", "Of all pairs"},
+      {"findings", "[Finding", "About the whole"}}},
+};
+
+static json_t *shorthand(const char *type)
+{
+    bool list = *type == '[';
+    char name[32];
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(type + list, "?"), type + list);
+    json_t *schema = *name < 'a' ? ks_api_schema_ref(name) : json_pack("{ss}", "type", name);
+    if (strchr(type, '?'))
+        return json_pack("{s[o{ss}]}", "anyOf", schema, "type", "null");
+    return list ? json_pack("{ss so}", "type", "array", "items", schema) : schema;
+}
+
+static json_t *shape_schema(const struct shape *shape)
+{
+    json_t *properties = json_object();
+    for (const struct member *member = shape->members; member->name; member++) {
+        json_t *schema = shorthand(member->type);
+        json_object_set_new(schema, "description", json_string(member->help));
+        json_object_set_new(properties, member->name, schema);
+    }
+    return object_of(properties);
+}
+
+/* For each workload: if the job names it, these are its parameters. */
+static json_t *workload_rule(const struct ks_workload *workload)
+{
+    json_auto_t *params = ks_params_json_schema(workload->params), *axes = json_object();
+    for (const struct ks_param *param = workload->params; param->name; param++)
+        json_object_set_new(axes, param->name,
+                            json_pack("{ss si sb so}", "type", "array", "minItems", 1,
+                                      "uniqueItems", true, "items", ks_param_json_schema(param)));
+    return json_pack("{s{s{s{ss}}} s{s{sO s{sO sb} s{sO si}}}}", "if", "properties", "workload",
+                     "const", workload->name, "then", "properties", "params", params, "sweep",
+                     "properties", axes, "additionalProperties", false, "compare", "items", params,
+                     "maxItems", KS_MAX_ARMS);
+}
+
+static json_t *job_request_schema(void)
+{
+    json_t *schema = ks_params_json_schema(ks_job_fields), *rules = json_array(),
+           *names = json_array();
+    for (size_t i = 0; ks_workloads[i]; i++) {
+        json_array_append_new(names, json_string(ks_workloads[i]->name));
+        json_array_append_new(rules, workload_rule(ks_workloads[i]));
+    }
+    json_object_set_new(json_object_get(json_object_get(schema, "properties"), "workload"), "enum",
+                        names);
+    json_object_set_new(schema, "allOf", rules);
+    return schema;
+}
+
+json_t *ks_api_schemas(void)
+{
+    static const struct ks_schema *const records[] = {
+        &ks_device_schema, &ks_component_schema, &ks_job_schema,    &ks_log_line_schema,
+        &ks_run_schema,    &ks_kernel_schema,    &ks_tactic_schema, &ks_round_schema};
+    json_auto_t *all =
+        json_pack("{s{ss} so s{so} s{so} s{so}}", "Object", "type", "object", "JobRequest",
+                  job_request_schema(), "Verdict", "enum", ks_json_from_names(ks_verdict_names),
+                  "Evidence", "enum", ks_json_from_names(ks_evidence_names), "Metric", "enum",
+                  ks_json_from_names(ks_metric_names));
+    for (size_t i = 0; i < KS_COUNT(records); i++) {
+        json_t *properties = record_properties(records[i]);
+        if (records[i] == &ks_job_schema)
+            json_object_set_new(properties, "runs", shorthand("[integer"));
+        if (json_object_set_new(all, records[i]->name, object_of(properties)))
+            return NULL;
+    }
+    for (size_t i = 0; i < KS_COUNT(shapes); i++)
+        if (json_object_set_new(all, shapes[i].name, shape_schema(&shapes[i])))
+            return NULL;
+    return json_incref(all);
+}

@@ -1,0 +1,275 @@
+#include "api/server.h"
+
+#include "analysis/report/table.h"
+#include "api/guard.h"
+#include "core/clock.h"
+#include "core/text.h"
+#include "daemon/log.h"
+
+#include <microhttpd.h>
+#include <poll.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_BODY_BYTES = 1 << 20, IDLE_TIMEOUT_S = 60, LINGER_MS = 2000, DRAIN_MS = 2000 };
+/* A chunked body cannot be answered before its end, so one that is too large is read and dropped,
+ * up to this. */
+enum { MAX_DISCARDED_BYTES = 64 << 20 };
+
+struct ks_server {
+    struct MHD_Daemon *daemon;
+    struct ks_service *service;
+    bool loopback;
+    atomic_int in_flight;
+};
+
+struct exchange {
+    const struct ks_route *route;
+    struct ks_request request;
+    struct ks_buf body;
+    size_t received;
+    char allowed[KS_ALLOW_SIZE];
+    bool body_unread;
+};
+
+/* Takes over the buffer. `headers` holds names and values; a NULL value is left out. */
+static enum MHD_Result respond(struct MHD_Connection *connection, unsigned status,
+                               struct ks_buf *body, const char *const headers[][2],
+                               size_t header_count)
+{
+    struct MHD_Response *response =
+        body->no_memory
+            ? NULL
+            : MHD_create_response_from_buffer(body->size, body->data, MHD_RESPMEM_MUST_FREE);
+    if (!response) {
+        ks_buf_free(body);
+        return MHD_NO;
+    }
+    MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
+    MHD_add_response_header(response, "Cache-Control", "no-store");
+    for (size_t i = 0; i < header_count; i++)
+        if (headers[i][1])
+            MHD_add_response_header(response, headers[i][0], headers[i][1]);
+    enum MHD_Result result = MHD_queue_response(connection, status, response);
+    MHD_destroy_response(response);
+    return result;
+}
+
+static unsigned status_of(enum ks_code code)
+{
+    static const unsigned statuses[] = {
+        [KS_E_INVALID] = 400,   [KS_E_UNAUTHORIZED] = 401, [KS_E_FORBIDDEN] = 403,
+        [KS_E_NOT_FOUND] = 404, [KS_E_METHOD] = 405,       [KS_E_CONFLICT] = 409,
+        [KS_E_TOO_LARGE] = 413, [KS_E_BUSY] = 503,         [KS_E_NO_MEMORY] = 503,
+        [KS_E_NO_SPACE] = 507};
+    return code < KS_COUNT(statuses) && statuses[code] ? statuses[code] : 500;
+}
+
+static enum MHD_Result refuse(struct MHD_Connection *connection, const struct exchange *exchange,
+                              const struct ks_error *err)
+{
+    unsigned status = status_of(err->code);
+    if (status >= 500 && err->code != KS_E_BUSY)
+        ks_log("a request failed: %s", err->message);
+    json_auto_t *problem = json_pack("{ss ss si ss ss}", "type", "about:blank", "title",
+                                     MHD_get_reason_phrase_for(status), "status", (int)status,
+                                     "code", ks_code_names[err->code], "detail", err->message);
+    struct ks_buf body = KS_REPORT_BUFFER;
+    ks_json_write(&body, problem, 0);
+    ks_buf_puts(&body, "\n");
+    const char *const headers[][2] = {
+        {"Content-Type", "application/problem+json"},
+        {"Allow", status == 405 ? exchange->allowed : NULL},
+        {"WWW-Authenticate", status == 401 ? "Bearer realm=\"kernscope\"" : NULL},
+        {"Retry-After", status == 503 ? "1" : NULL},
+    };
+    return respond(connection, status, &body, headers, KS_COUNT(headers));
+}
+
+struct query_reader {
+    const struct ks_param *table;
+    json_t *query;
+    struct ks_error *err;
+    int status;
+};
+
+static int read_argument(const struct query_reader *reader, const char *name, const char *value,
+                         size_t value_size)
+{
+    struct ks_error *err = reader->err;
+    int64_t position;
+    const struct ks_param *param = ks_param_find(reader->table, name, "query parameter", err);
+    if (!param)
+        return -1;
+    if (json_object_get(reader->query, name))
+        return ks_fail(err, KS_E_INVALID, "the query gives %s twice", name);
+    if (strlen(value) != value_size)
+        return ks_fail(err, KS_E_INVALID, "%s holds a NUL byte", name);
+    if (ks_text_is(name, "cursor") && *value &&
+        (!ks_text_int(value, &position) || position < 0 || position > INT64_MAX / 2))
+        return ks_fail(err, KS_E_INVALID, "cursor must be the \"next\" of an earlier page");
+    return ks_param_set(reader->query, param, value, name, err);
+}
+
+static enum MHD_Result on_argument(void *context, enum MHD_ValueKind kind, const char *name,
+                                   size_t name_size, const char *value, size_t value_size)
+{
+    struct query_reader *reader = context;
+    (void)kind;
+    if (name_size)
+        reader->status = read_argument(reader, name, value ? value : "", value_size);
+    return reader->status ? MHD_NO : MHD_YES;
+}
+
+/* Everything that can be refused before the body arrives. */
+static int admit(struct exchange *exchange, struct ks_server *server,
+                 struct MHD_Connection *connection, const char *method, const char *path,
+                 struct ks_error *err)
+{
+    static const struct ks_param none[] = {{0}};
+    struct ks_request *request = &exchange->request;
+    const struct ks_route *route =
+        ks_route_find(method, path, &request->id, exchange->allowed, err);
+    exchange->route = route;
+    if (!route || ks_guard(&request->caller, server->service, server->loopback, connection,
+                           route->scope, err))
+        return -1;
+
+    const char *declared =
+        MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Content-Length");
+    int64_t length;
+    if (declared && (!ks_text_int(declared, &length) || length > MAX_BODY_BYTES))
+        return ks_fail(err, KS_E_TOO_LARGE,
+                       "the body is too large: %.24s bytes, and the limit is %d", declared,
+                       MAX_BODY_BYTES);
+
+    request->query = json_object();
+    struct query_reader reader = {route->query ? route->query : none, request->query, err, 0};
+    if (route->scope != KS_PUBLIC) /* health checks like to add cache busters */
+        MHD_get_connection_values_n(connection, MHD_GET_ARGUMENT_KIND, on_argument, &reader);
+    request->idempotency_key =
+        MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Idempotency-Key");
+    return reader.status ? -1 : ks_params_complete(request->query, reader.table, err);
+}
+
+static enum MHD_Result answer(struct MHD_Connection *connection, const struct exchange *exchange)
+{
+    struct ks_error err;
+    struct ks_reply reply = {.text = KS_REPORT_BUFFER};
+    bool failed = ks_buf_check(&exchange->body, "the body", &err) ||
+                  exchange->route->handle(&reply, &exchange->request, &err);
+    if (!failed && !reply.content_type) {
+        ks_json_write(&reply.text, reply.json, JSON_COMPACT);
+        ks_buf_puts(&reply.text, "\n");
+        reply.content_type = "application/json";
+    }
+    json_decref(reply.json);
+    if (failed || ks_buf_check(&reply.text, "the reply", &err)) {
+        ks_buf_free(&reply.text);
+        return refuse(connection, exchange, &err);
+    }
+    const char *const headers[][2] = {
+        {"Content-Type", reply.content_type},
+        {"Location", *reply.location ? reply.location : NULL},
+        {"Idempotent-Replayed", reply.replayed ? "true" : NULL},
+    };
+    unsigned status = exchange->route->status ? exchange->route->status : 200;
+    return respond(connection, status, &reply.text, headers, KS_COUNT(headers));
+}
+
+/* Called once for the headers, once for each piece of the body, and once at its end. */
+static enum MHD_Result on_request(void *context, struct MHD_Connection *connection,
+                                  const char *path, const char *method, const char *version,
+                                  const char *piece, size_t *piece_size, void **state)
+{
+    struct ks_server *server = context;
+    struct exchange *exchange = *state;
+    (void)version;
+    if (exchange && *piece_size) {
+        ks_buf_add(&exchange->body, piece, *piece_size);
+        exchange->received += *piece_size;
+        *piece_size = 0;
+        return exchange->received > MAX_DISCARDED_BYTES ? MHD_NO : MHD_YES;
+    }
+    if (exchange)
+        return answer(connection, exchange);
+
+    const union MHD_ConnectionInfo *info =
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD);
+    exchange = *state = info ? calloc(1, sizeof *exchange) : NULL;
+    if (!exchange)
+        return MHD_NO;
+    server->in_flight++;
+    exchange->body = KS_BUF(MAX_BODY_BYTES);
+    exchange->request =
+        (struct ks_request){server->service, .body = &exchange->body, .socket = info->connect_fd};
+    struct ks_error err;
+    if (!admit(exchange, server, connection, method, path, &err))
+        return MHD_YES;
+    exchange->body_unread = true;
+    return refuse(connection, exchange, &err);
+}
+
+/* Closing with unread data would reset the connection, and a client that is still sending its body
+ * would see that instead of the reason. */
+static void linger(int socket)
+{
+    char discarded[16384];
+    int64_t deadline_ns = ks_monotonic_ns() + LINGER_MS * KS_MS;
+    shutdown(socket, SHUT_WR);
+    for (int64_t left_ms = LINGER_MS; left_ms > 0;
+         left_ms = (deadline_ns - ks_monotonic_ns()) / KS_MS)
+        if (poll(&(struct pollfd){socket, POLLIN, 0}, 1, (int)left_ms) <= 0 ||
+            recv(socket, discarded, sizeof discarded, MSG_DONTWAIT) <= 0)
+            return;
+}
+
+static void on_completed(void *context, struct MHD_Connection *connection, void **state,
+                         enum MHD_RequestTerminationCode how)
+{
+    struct ks_server *server = context;
+    struct exchange *exchange = *state;
+    (void)connection;
+    if (!exchange)
+        return;
+    if (exchange->body_unread && how == MHD_REQUEST_TERMINATED_COMPLETED_OK)
+        linger(exchange->request.socket);
+    json_decref(exchange->request.query);
+    ks_buf_free(&exchange->body);
+    free(exchange);
+    *state = NULL;
+    server->in_flight--;
+}
+
+int ks_server_start(struct ks_server **out, struct ks_service *service,
+                    const struct ks_listener *listener, struct ks_error *err)
+{
+    struct ks_server *server = calloc(1, sizeof *server);
+    if (!server)
+        return ks_fail_memory(err);
+    server->service = service;
+    server->loopback = listener->loopback;
+    server->daemon = MHD_start_daemon(
+        MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL,
+        on_request, server, MHD_OPTION_LISTEN_SOCKET, listener->fd, MHD_OPTION_NOTIFY_COMPLETED,
+        on_completed, server, MHD_OPTION_CONNECTION_LIMIT,
+        (unsigned)ks_service_settings(service)->max_connections, MHD_OPTION_CONNECTION_TIMEOUT,
+        (unsigned)IDLE_TIMEOUT_S, MHD_OPTION_END);
+    if (!server->daemon) {
+        free(server);
+        return ks_fail(err, KS_E_FAILED, "libmicrohttpd could not start");
+    }
+    *out = server;
+    return 0;
+}
+
+void ks_server_stop(struct ks_server *server)
+{
+    if (!server)
+        return;
+    for (int waited_ms = 0; server->in_flight && waited_ms < DRAIN_MS; waited_ms += 10)
+        poll(NULL, 0, 10);
+    MHD_stop_daemon(server->daemon);
+    free(server);
+}
