@@ -1,0 +1,170 @@
+#include "cli/client.h"
+
+#include "analysis/report/table.h"
+#include "core/text.h"
+#include "daemon/settings.h"
+
+#include <curl/curl.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { CONNECT_TIMEOUT_S = 10, TIMEOUT_S = 300, MAX_PAGE = 1000, MAX_URL_BYTES = 1 << 16 };
+
+const struct ks_param ks_client_options[] = {
+    {"server", KS_P_TEXT, "http://127.0.0.1:8640", "The daemon's URL; or KERNSCOPE_SERVER",
+     .min = 1, .max = 2000},
+    {"token", KS_P_TEXT, NULL, "A token; KERNSCOPE_TOKEN keeps it out of the process list",
+     .min = 1, .max = 256},
+    {0},
+};
+
+struct ks_call ks_call_of(const char *collection, int64_t id, const char *rest)
+{
+    struct ks_call call = {.query = NULL};
+    snprintf(call.path, sizeof call.path, "/%s/%lld%s", collection, (long long)id, rest);
+    return call;
+}
+
+static size_t collect(char *bytes, size_t size, size_t count, void *buffer)
+{
+    struct ks_buf *reply = buffer;
+    ks_buf_add(reply, bytes, size * count);
+    return reply->over_limit || reply->no_memory ? 0 : size * count;
+}
+
+static void build_url(struct ks_buf *url, CURL *curl, const char *server,
+                      const struct ks_call *call)
+{
+    int length = (int)strlen(server);
+    ks_buf_printf(url, "%s%.*s/api/v1%s", strstr(server, "://") ? "" : "http://",
+                  length - (server[length - 1] == '/'), server, call->path);
+    const char *key, *separator = "?";
+    json_t *value;
+    json_object_foreach ((json_t *)call->query, key, value) {
+        char scratch[KS_SCALAR_SIZE];
+        char *escaped = curl_easy_escape(curl, ks_json_scalar(value, scratch), 0);
+        ks_buf_printf(url, "%s%s=%s", separator, key, escaped ? escaped : "");
+        url->no_memory |= !escaped;
+        curl_free(escaped);
+        separator = "&";
+    }
+}
+
+static int add_header(struct curl_slist **headers, const char *start, const char *value,
+                      struct ks_error *err)
+{
+    char line[512];
+    if (!value)
+        return 0;
+    if (strpbrk(value, "\r\n"))
+        return ks_fail(err, KS_E_INVALID, "the value for \"%s\" must be one line", start);
+    snprintf(line, sizeof line, "%s %s", start, value);
+    struct curl_slist *longer = curl_slist_append(*headers, line);
+    if (!longer)
+        return ks_fail_memory(err);
+    *headers = longer;
+    return 0;
+}
+
+static bool is_loopback(const char *url)
+{
+    return ks_text_starts(url, "http://127.") || ks_text_starts(url, "http://localhost:") ||
+           ks_text_starts(url, "http://[::1]");
+}
+
+static int exchange(struct ks_buf *reply, long *status, CURL *curl, const json_t *options,
+                    const struct ks_call *call, struct ks_error *err)
+{
+    const char *server = ks_json_text(options, "server");
+    struct ks_buf url = KS_BUF(MAX_URL_BYTES), body = KS_REPORT_BUFFER;
+    struct curl_slist *headers = NULL;
+    build_url(&url, curl, server, call);
+    if (call->body)
+        ks_json_write(&body, call->body, JSON_COMPACT);
+    bool failed =
+        ks_buf_check(&url, "the URL", err) || ks_buf_check(&body, "the job", err) ||
+        add_header(&headers, "Content-Type:", call->post ? "application/json" : NULL, err) ||
+        add_header(&headers, "Authorization: Bearer", ks_json_text(options, "token"), err) ||
+        add_header(&headers, "Idempotency-Key:", call->idempotency_key, err);
+    if (!failed) {
+        curl_easy_setopt(curl, CURLOPT_URL, url.data);
+        curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
+        curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, collect);
+        curl_easy_setopt(curl, CURLOPT_WRITEDATA, reply);
+        curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_TIMEOUT_S);
+        curl_easy_setopt(curl, CURLOPT_TIMEOUT, (long)TIMEOUT_S);
+        if (is_loopback(url.data)) /* http_proxy is not meant for this machine */
+            curl_easy_setopt(curl, CURLOPT_PROXY, "");
+        if (call->post)
+            curl_easy_setopt(curl, CURLOPT_POSTFIELDS, ks_buf_text(&body));
+        CURLcode result = curl_easy_perform(curl);
+        curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, status);
+        failed = result != CURLE_OK;
+        if (failed)
+            ks_error_set(
+                err, KS_E_UNREACHABLE,
+                "cannot reach the daemon at %s: %s. Start one with `kernscope serve`, or name "
+                "another with --server",
+                server, curl_easy_strerror(result));
+    }
+    curl_slist_free_all(headers);
+    ks_buf_free(&url);
+    ks_buf_free(&body);
+    return failed ? -1 : 0;
+}
+
+static int interpret(json_t **reply, const struct ks_buf *text, long status, struct ks_error *err)
+{
+    *reply = json_loadb(ks_buf_text(text), text->size, 0, NULL);
+    if (json_is_object(*reply) && status / 100 == 2)
+        return 0;
+    int code = ks_text_index(ks_code_names, ks_json_text(*reply, "code"));
+    const char *detail = ks_json_text(*reply, "detail");
+    if (!detail)
+        return ks_fail(err, KS_E_UNREACHABLE, "the server answered %ld, and not as kernscope does",
+                       status);
+    return ks_fail(err, code < 0 ? KS_E_FAILED : (enum ks_code)code, "%s", detail);
+}
+
+int ks_client_call(json_t **reply, const struct ks_command *command, struct ks_call call,
+                   struct ks_error *err)
+{
+    json_auto_t *options = json_copy(command->options);
+    if (ks_settings_from_environment(options, ks_client_options, err) ||
+        ks_params_complete(options, ks_client_options, err))
+        return -1;
+    CURL *curl = curl_easy_init();
+    if (!curl)
+        return ks_fail_memory(err);
+    struct ks_buf text = KS_REPORT_BUFFER;
+    long status = 0;
+    bool failed =
+        exchange(&text, &status, curl, options, &call, err) || interpret(reply, &text, status, err);
+    ks_buf_free(&text);
+    curl_easy_cleanup(curl);
+    return failed ? -1 : 0;
+}
+
+int ks_client_list(json_t **page, const struct ks_command *command, struct ks_call call,
+                   int64_t limit, struct ks_error *err)
+{
+    json_auto_t *query = call.query ? json_copy((json_t *)call.query) : json_object(),
+                *items = json_array();
+    call.query = query;
+    for (;;) {
+        json_auto_t *part = NULL;
+        int64_t wanted = ks_min(limit - (int64_t)json_array_size(items), MAX_PAGE);
+        if (ks_json_put(query, "limit", json_integer(wanted), err) ||
+            ks_client_call(&part, command, call, err))
+            return -1;
+        json_t *next = json_object_get(part, "next");
+        if (json_array_extend(items, json_object_get(part, "items")))
+            return ks_fail(err, KS_E_FAILED, "the daemon's reply holds no list");
+        if (!json_is_string(next) || (int64_t)json_array_size(items) >= limit) {
+            *page = json_pack("{sO sO?}", "items", items, "next", next);
+            return *page ? 0 : ks_fail_memory(err);
+        }
+        if (ks_json_put(query, "cursor", json_incref(next), err))
+            return -1;
+    }
+}

@@ -1,0 +1,25 @@
+/* The client's side of the HTTP API. */
+#ifndef KS_CLIENT_H
+#define KS_CLIENT_H
+#include "cli/verb.h"
+
+extern const struct ks_param ks_client_options[];
+
+struct ks_call {
+    char path[64];       /* after /api/v1 */
+    const json_t *query; /* scalars, or NULL */
+    bool post;
+    const json_t *body;
+    const char *idempotency_key;
+};
+
+/* A GET of /COLLECTION/ID, followed by `rest`. */
+struct ks_call ks_call_of(const char *collection, int64_t id, const char *rest);
+
+/* A problem document from the daemon becomes the error, with its code and detail. */
+int ks_client_call(json_t **reply, const struct ks_command *command, struct ks_call call,
+                   struct ks_error *err);
+/* Follows "next" until it has `limit` items, and gives them as one page. */
+int ks_client_list(json_t **page, const struct ks_command *command, struct ks_call call,
+                   int64_t limit, struct ks_error *err);
+#endif

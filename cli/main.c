@@ -1,0 +1,95 @@
+#include "analysis/report/table.h"
+#include "cli/verb.h"
+#include "core/text.h"
+#include "core/workload.h"
+#include "daemon/supervisor.h"
+
+#include <stdio.h>
+
+static const struct ks_verb *const verbs[] = {
+    &ks_serve_verb, &ks_submit_verb,  &ks_jobs_verb,  &ks_cancel_verb, &ks_runs_verb,
+    &ks_show_verb,  &ks_compare_verb, &ks_token_verb, &ks_doctor_verb,
+};
+
+static bool is_help(const char *arg)
+{
+    return ks_text_is(arg, "--help") || ks_text_is(arg, "-h");
+}
+
+static int print_help(const struct ks_verb *verb, struct ks_error *err)
+{
+    struct ks_buf out = KS_REPORT_BUFFER;
+    if (verb) {
+        ks_verb_help(&out, verb);
+        for (size_t i = 0; verb == &ks_submit_verb && ks_workloads[i]; i++) {
+            ks_buf_printf(&out, "\nWorkload %s. %s\n", ks_workloads[i]->name,
+                          ks_workloads[i]->summary);
+            ks_options_help(&out, ks_workloads[i]->params, "");
+        }
+    } else {
+        ks_buf_puts(&out, "kernscope " KS_VERSION ": is B faster than A?\n\n"
+                          "usage: kernscope VERB [--help] ...\n\n");
+        for (size_t i = 0; i < KS_COUNT(verbs); i++)
+            ks_buf_printf(&out, "  %-9s%s\n", verbs[i]->name, verbs[i]->summary);
+    }
+    return ks_print(&out, err);
+}
+
+static int dispatch(struct ks_command *command, char *const *argv, struct ks_error *err)
+{
+    if (!argv[0])
+        return print_help(NULL, err) ? -1 : KS_EXIT_USAGE;
+    if (is_help(argv[0]) || ks_text_is(argv[0], "help"))
+        return print_help(NULL, err);
+    if (ks_text_is(argv[0], "--version"))
+        return puts("kernscope " KS_VERSION) < 0 ? KS_EXIT_FAILED : KS_EXIT_OK;
+    struct ks_hint hint = {.given = argv[0]};
+    for (size_t i = 0; i < KS_COUNT(verbs); i++) {
+        ks_hint_offer(&hint, verbs[i]->name);
+        if (!ks_text_is(verbs[i]->name, argv[0]))
+            continue;
+        for (char *const *arg = argv + 1; *arg; arg++)
+            if (is_help(*arg))
+                return print_help(verbs[i], err);
+        return ks_command_parse(command, verbs[i], argv + 1, err) ? -1
+                                                                  : verbs[i]->run(command, err);
+    }
+    return ks_hint_fail(&hint, "verb", err);
+}
+
+static int report(const struct ks_error *err, bool json)
+{
+    struct ks_error ignored;
+    struct ks_buf line = KS_REPORT_BUFFER;
+    ks_report_text(&line, KS_FORMAT_TEXT, err->message);
+    fprintf(stderr, "kernscope: %s\n", ks_buf_text(&line));
+    ks_buf_free(&line);
+    json_auto_t *problem =
+        json_pack("{ss ss}", "code", ks_code_names[err->code], "detail", err->message);
+    if (json)
+        (void)ks_print_json(problem, &ignored);
+    switch (err->code) {
+    case KS_E_INVALID:
+    case KS_E_NOT_FOUND:
+    case KS_E_TOO_LARGE:
+        return KS_EXIT_USAGE;
+    case KS_E_UNREACHABLE:
+    case KS_E_UNAUTHORIZED:
+    case KS_E_FORBIDDEN:
+        return KS_EXIT_UNREACHABLE;
+    default:
+        return KS_EXIT_FAILED;
+    }
+}
+
+int main(int argc, char **argv)
+{
+    if (argc > 3 && ks_text_is(argv[1], KS_SUPERVISE_VERB))
+        return ks_supervise(argv[2], argv + 3);
+    struct ks_error err;
+    struct ks_command command = {0};
+    int status = dispatch(&command, argv + (argc > 0), &err);
+    json_decref(command.options);
+    json_decref(command.words);
+    return status < 0 ? report(&err, command.json) : status;
+}

@@ -1,0 +1,83 @@
+#include "api/server.h"
+#include "cli/verb.h"
+#include "daemon/log.h"
+
+#include <limits.h>
+#include <signal.h>
+#include <sys/resource.h>
+
+static void announce(struct ks_service *service, const struct ks_listener *listener)
+{
+    const struct ks_inventory *inventory = ks_service_inventory(service);
+    const struct ks_settings *settings = ks_service_settings(service);
+    for (size_t i = 0; i < inventory->devices.count; i++) {
+        const struct ks_device *device = ks_list_at(&inventory->devices, i);
+        if (device->available)
+            ks_log("%s: %s", device->name, device->model);
+        else
+            ks_log("%s is not available: %s", device->name, device->reason);
+    }
+    bool any_token;
+    struct ks_error err;
+    if ((!listener->loopback || settings->require_tokens) &&
+        !ks_access_any_token(&any_token, ks_service_store(service), &err) && !any_token)
+        ks_log(
+            "requests need a token and there is none yet; run `kernscope token create --data %s`",
+            settings->data);
+    ks_log("listening on %s with the store in %s", listener->url, settings->data);
+}
+
+/* The soft limit is often 1024, which max_connections and the workers together can pass. */
+static void allow_more_descriptors(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max < 16384 ? limit.rlim_max : 16384;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
+static int run(const struct ks_command *command, struct ks_error *err)
+{
+    /* Blocked before any thread starts, so that only sigwait below sees them. */
+    sigset_t endings;
+    sigemptyset(&endings);
+    sigaddset(&endings, SIGTERM);
+    sigaddset(&endings, SIGINT);
+    sigprocmask(SIG_BLOCK, &endings, NULL);
+    signal(SIGPIPE, SIG_IGN);
+    allow_more_descriptors();
+
+    struct ks_settings settings;
+    struct ks_listener listener;
+    struct ks_service *service = NULL;
+    struct ks_server *server = NULL;
+    bool failed = ks_settings_load(&settings, command->options, err) ||
+                  ks_service_open(&service, &settings, err) ||
+                  ks_listener_open(&listener, settings.listen, err) ||
+                  ks_service_start(service, err) ||
+                  ks_server_start(&server, service, &listener, err);
+    if (!failed && command->json) {
+        json_auto_t *where = json_pack("{ss ss}", "url", listener.url, "data", settings.data);
+        struct ks_buf line = KS_BUF(2 * PATH_MAX); /* one line, so that a script can wait for it */
+        ks_json_write(&line, where, JSON_COMPACT);
+        ks_buf_puts(&line, "\n");
+        failed = ks_print(&line, err);
+    }
+    if (!failed) {
+        int signal_number;
+        announce(service, &listener);
+        ks_notify_systemd("READY=1");
+        sigwait(&endings, &signal_number);
+        ks_notify_systemd("STOPPING=1");
+        ks_log("stopping");
+        ks_service_stop(service);
+    }
+    ks_server_stop(server);
+    ks_service_free(service);
+    ks_settings_clear(&settings);
+    return failed ? -1 : KS_EXIT_OK;
+}
+
+const struct ks_verb ks_serve_verb = {
+    "serve", "[OPTION...]", "Run the daemon", {ks_setting_table}, .run = run};

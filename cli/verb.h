@@ -1,0 +1,46 @@
+/* The verbs of the kernscope program. Options, their checks and --help come from their tables. */
+#ifndef KS_VERB_H
+#define KS_VERB_H
+#include "core/param.h"
+
+enum ks_exit {
+    KS_EXIT_OK = 0,
+    KS_EXIT_FAILED = 1,      /* it could not be done, or not all of it was measured */
+    KS_EXIT_USAGE = 2,       /* the command or the request is wrong */
+    KS_EXIT_UNREACHABLE = 3, /* no daemon answers, or it refuses the token */
+    KS_EXIT_VERDICT = 4,     /* the verdict is one that --fail-on names */
+};
+
+struct ks_command {
+    json_t *options; /* only those given, by name; a KS_P_LIST one is a list of strings */
+    json_t *words;   /* the other arguments */
+    bool json;
+};
+
+enum { KS_OPTION_TABLES = 5 };
+
+struct ks_verb {
+    const char *name, *usage, *summary;
+    const struct ks_param *options[KS_OPTION_TABLES];
+    size_t min_words, max_words;
+    /* Returns an exit code, or -1 with the error filled. */
+    int (*run)(const struct ks_command *command, struct ks_error *err);
+};
+
+extern const struct ks_verb ks_serve_verb, ks_submit_verb, ks_jobs_verb, ks_cancel_verb,
+    ks_runs_verb, ks_show_verb, ks_compare_verb, ks_token_verb, ks_doctor_verb;
+
+/* Takes "--name value" and "--name=value"; a dash in a name stands for an underscore. */
+int ks_command_parse(struct ks_command *command, const struct ks_verb *verb, char *const *argv,
+                     struct ks_error *err);
+void ks_verb_help(struct ks_buf *out, const struct ks_verb *verb);
+void ks_options_help(struct ks_buf *out, const struct ks_param *params, const char *prefix);
+
+const char *ks_command_word(const struct ks_command *command, size_t index); /* or NULL */
+int ks_command_id(int64_t *id, const struct ks_command *command, size_t index, const char *what,
+                  struct ks_error *err);
+
+/* Both write to standard output and fail if that does. The first frees the buffer. */
+int ks_print(struct ks_buf *text, struct ks_error *err);
+int ks_print_json(const json_t *value, struct ks_error *err);
+#endif

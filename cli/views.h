@@ -1,0 +1,30 @@
+/* The API's lists and records as text. */
+#ifndef KS_VIEWS_H
+#define KS_VIEWS_H
+#include "analysis/report/table.h"
+
+enum ks_cell {
+    KS_CELL_PLAIN,
+    KS_CELL_DURATION,
+    KS_CELL_NUMBER,
+    KS_CELL_FLAG,
+    KS_CELL_MARK,
+    KS_CELL_DATE,
+    KS_CELL_OBJECT,
+    KS_CELL_SHAPE
+};
+
+/* A list ends with a NULL title. The key "a.b" is member b of a. */
+struct ks_column {
+    const char *title, *key;
+    enum ks_cell cell;
+};
+
+/* A row an item. Columns that would be empty are left out, except from CSV. */
+void ks_view_table(struct ks_buf *out, enum ks_format format, const json_t *items,
+                   const struct ks_column *columns);
+/* A line for each column that the record has. */
+void ks_view_record(struct ks_buf *out, const json_t *record, const struct ks_column *columns);
+
+void ks_view_runs(struct ks_buf *out, enum ks_format format, const json_t *runs);
+#endif

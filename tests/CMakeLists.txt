@@ -1,0 +1,4 @@
+find_path(KS_CUSPARSELT_INCLUDE_DIR cusparseLt.h HINTS ${KS_CUDA_ROOTS} PATH_SUFFIXES include REQUIRED)
+find_library(KS_CUPTI_LIBRARY libcupti.so.13 HINTS ${KS_CUDA_ROOTS} PATH_SUFFIXES lib lib64 REQUIRED)
+find_library(KS_CUBLASLT_LIBRARY libcublasLt.so.13 HINTS ${KS_CUDA_ROOTS} PATH_SUFFIXES lib lib64 REQUIRED)
+add_subdirectory(standins)
