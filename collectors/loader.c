@@ -1,5 +1,7 @@
 #include "collectors/loader.h"
 
+#include "core/paths.h"
+
 #include <dlfcn.h>
 #include <glob.h>
 #include <limits.h>
@@ -68,8 +70,12 @@ int ks_library_find(struct ks_library *out, const char *const *sonames, const ch
     for (const char *const *soname = sonames; *soname; soname++)
         if (search(out, folders, "", *soname, err))
             return 0;
+    char vendor[PATH_MAX];
+    struct ks_error none;
+    bool has_vendor = ks_path_of_sibling(vendor, "vendor", &none) == 0;
     for (; *sonames; sonames++) {
-        if (try_open(out, *sonames, err))
+        if ((has_vendor && search(out, vendor, WHEELS, *sonames, err)) ||
+            try_open(out, *sonames, err))
             return 0;
         for (size_t i = 0; i < KS_COUNT(places); i++) {
             const char *roots = places[i].variable ? getenv(places[i].variable) : places[i].root;
@@ -85,6 +91,21 @@ int ks_library_open(struct ks_library *out, const char *path, const char *what,
 {
     (void)ks_library_missing(what, err);
     return path && try_open(out, path, err) ? 0 : -1;
+}
+
+void ks_library_preload(const char *path, const char *pattern)
+{
+    const char *slash = path ? strrchr(path, '/') : NULL;
+    char wanted[2 * PATH_MAX];
+    glob_t found;
+    if (!slash)
+        return;
+    snprintf(wanted, sizeof wanted, "%.*s/%s", (int)(slash - path), path, pattern);
+    if (glob(wanted, GLOB_BRACE, NULL, &found))
+        return;
+    for (size_t i = 0; i < found.gl_pathc; i++)
+        dlopen(found.gl_pathv[i], RTLD_NOW | RTLD_LOCAL);
+    globfree(&found);
 }
 
 int ks_library_bind(const struct ks_library *library, const struct ks_symbol *symbols, size_t count,

@@ -9,13 +9,17 @@ struct ks_library {
 };
 
 /* Looks for the first of the sonames (ending with NULL) that exists: in `folders` (separated by
- * colons, or NULL), by the system's loader, in CUDA toolkits, then among the NVIDIA wheels of the
- * Python installations that the environment points to. */
+ * colons, or NULL), among the wheels in a folder "vendor" beside the worker, by the system's
+ * loader, in CUDA toolkits, then among the NVIDIA wheels of the Python installations that the
+ * environment points to. */
 int ks_library_find(struct ks_library *out, const char *const *sonames, const char *folders,
                     struct ks_error *err);
 /* `what` names the library in the error, which is KS_E_UNSUPPORTED; the path may be NULL. */
 int ks_library_open(struct ks_library *out, const char *path, const char *what,
                     struct ks_error *err);
+/* Loads every library that matches the pattern, from the folder of `path` (which may be NULL). For
+ * those that a vendor's library opens by a bare name, which finds a wheel's copy only if loaded. */
+void ks_library_preload(const char *path, const char *pattern);
 #define ks_library_missing(what, err) \
     ks_fail(err, KS_E_UNSUPPORTED, "%s was not found; `kernscope doctor` says how to get it", what)
 

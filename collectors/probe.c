@@ -42,7 +42,7 @@ static bool can_choose(const struct ks_device *device, const struct ks_workload 
     const struct ks_param *precision = workload->params;
     while (precision->name && !ks_text_is(precision->name, "precision"))
         precision++;
-    if (!precision->name || ks_text_is(name, "precision"))
+    if (!precision->choices || ks_text_is(name, "precision"))
         return false;
     struct ks_error first = *why;
     for (const char *const *choice = precision->choices; *choice; choice++)

@@ -32,38 +32,51 @@ static struct ks_kernel *row_for(struct ks_list *rows, const struct ks_launch *l
     return row;
 }
 
+static int64_t time_after(const struct ks_launch *launch, int64_t covered_ns)
+{
+    return ks_max(launch->end_ns - ks_max(launch->start_ns, covered_ns), 0);
+}
+
+static int add_launch(struct ks_reduction *reduction, const struct ks_launch *launch,
+                      int64_t kernels_end_ns, struct ks_error *err)
+{
+    if (launch->kind != KS_LAUNCH_KERNEL) {
+        reduction->copy_ns += launch->end_ns - launch->start_ns;
+        return 0;
+    }
+    struct ks_kernel *row = row_for(&reduction->kernels, launch, err);
+    if (!row)
+        return -1;
+    row->launches++;
+    row->total_ns += launch->end_ns - launch->start_ns;
+    row->net_ns += time_after(launch, kernels_end_ns);
+    reduction->busy_ns += time_after(launch, kernels_end_ns);
+    return 0;
+}
+
 int ks_reduce(struct ks_reduction *reduction, struct ks_timeline *timeline,
               struct ks_ints *latencies_ns, struct ks_error *err)
 {
     ks_timeline_sort(timeline);
-    int64_t iteration = KS_NULL, began_ns = 0, covered_ns = 0;
+    int64_t iteration = KS_NULL, all_end_ns = 0, kernels_end_ns = 0;
     for (size_t i = 0; i < timeline->count; i++) {
         const struct ks_launch *launch = &timeline->launches[i];
-        if (launch->iteration == KS_NULL)
-            continue;
-        if (launch->kind != KS_LAUNCH_KERNEL) {
-            reduction->copy_ns += launch->end_ns - launch->start_ns;
-            continue;
-        }
-        if (launch->iteration < iteration)
-            return ks_fail(err, KS_E_TRUNCATED, "the trace's times contradict its launch order");
-        if (launch->iteration > iteration) {
-            iteration = launch->iteration;
-            began_ns = covered_ns = launch->start_ns;
-            if (ks_ints_push(latencies_ns, 0, err))
+        if (launch->iteration != KS_NULL) {
+            if (launch->iteration < iteration)
+                return ks_fail(err, KS_E_TRUNCATED,
+                               "the trace's times contradict its launch order");
+            bool begins = launch->iteration > iteration;
+            int64_t gap_ns = begins ? 0 : ks_max(launch->start_ns - all_end_ns, 0);
+            if ((begins && ks_ints_push(latencies_ns, 0, err)) ||
+                add_launch(reduction, launch, kernels_end_ns, err))
                 return -1;
+            iteration = launch->iteration;
+            reduction->idle_ns += gap_ns;
+            latencies_ns->items[latencies_ns->count - 1] += gap_ns + time_after(launch, all_end_ns);
         }
-        struct ks_kernel *row = row_for(&reduction->kernels, launch, err);
-        if (!row)
-            return -1;
-        int64_t net_ns = ks_max(launch->end_ns - ks_max(launch->start_ns, covered_ns), 0);
-        row->launches++;
-        row->total_ns += launch->end_ns - launch->start_ns;
-        row->net_ns += net_ns;
-        reduction->busy_ns += net_ns;
-        reduction->idle_ns += ks_max(launch->start_ns - covered_ns, 0);
-        covered_ns = ks_max(covered_ns, launch->end_ns);
-        latencies_ns->items[latencies_ns->count - 1] = covered_ns - began_ns;
+        all_end_ns = ks_max(all_end_ns, launch->end_ns);
+        if (launch->kind == KS_LAUNCH_KERNEL)
+            kernels_end_ns = ks_max(kernels_end_ns, launch->end_ns);
     }
     return 0;
 }

@@ -37,52 +37,40 @@ void ks_timeline_sort(struct ks_timeline *timeline)
         qsort(timeline->launches, timeline->count, sizeof *timeline->launches, by_start);
 }
 
-size_t ks_timeline_kernels(const struct ks_timeline *timeline)
+static bool alike(const struct ks_launch *a, const struct ks_launch *b)
 {
-    size_t kernels = 0;
+    return a->kind == b->kind && a->bytes == b->bytes &&
+           memcmp(a->grid, b->grid, sizeof a->grid) == 0 &&
+           (a->kind != KS_LAUNCH_KERNEL || ks_text_is(a->name, b->name));
+}
+
+int ks_timeline_split(struct ks_timeline *timeline, struct ks_sequence sequence,
+                      struct ks_error *err)
+{
+    size_t period = sequence.flush + sequence.each, kernels = 0;
+    size_t expected = sequence.lead + period * (sequence.warmup + sequence.iterations);
     for (size_t i = 0; i < timeline->count; i++)
         kernels += timeline->launches[i].kind == KS_LAUNCH_KERNEL;
-    return kernels;
-}
-
-static struct ks_launch *next_kernel(struct ks_launch *launch)
-{
-    while (launch->kind != KS_LAUNCH_KERNEL)
-        launch++;
-    return launch;
-}
-
-int ks_timeline_split(struct ks_timeline *timeline, size_t warmup, size_t iterations,
-                      size_t kernels_each, struct ks_error *err)
-{
-    size_t kernels = ks_timeline_kernels(timeline), calls = warmup + iterations;
-    if (!kernels || !kernels_each)
+    if (!kernels || !period)
         return ks_fail(err, KS_E_EMPTY,
                        "the trace is empty: CUPTI reported no kernel; another profiler may have "
                        "taken it over");
-    if (kernels != calls * kernels_each)
+    if (timeline->count != expected)
         return ks_fail(err, KS_E_TRUNCATED,
-                       "the trace is truncated: it holds %zu kernels where %zu calls launch %zu",
-                       kernels, calls, calls * kernels_each);
+                       "the trace is truncated: it holds %zu launches where %zu were made",
+                       timeline->count, expected);
     qsort(timeline->launches, timeline->count, sizeof *timeline->launches, by_call);
-
-    size_t seen = 0;
-    struct ks_launch *earlier = timeline->launches; /* trails by one call */
     for (size_t i = 0; i < timeline->count; i++) {
         struct ks_launch *launch = &timeline->launches[i];
-        size_t call = seen / kernels_each;
-        launch->iteration = call < warmup ? KS_NULL : (int64_t)(call - (call == calls) - warmup);
-        if (launch->kind != KS_LAUNCH_KERNEL)
+        launch->iteration = KS_NULL;
+        if (i < sequence.lead)
             continue;
-        seen++;
-        if (!call)
-            continue;
-        earlier = next_kernel(earlier);
-        if (!ks_text_is(earlier->name, launch->name) ||
-            memcmp(earlier->grid, launch->grid, sizeof launch->grid) != 0)
+        size_t call = (i - sequence.lead) / period, position = (i - sequence.lead) % period;
+        if (call && !alike(launch, launch - period))
             return ks_fail(err, KS_E_TRUNCATED,
-                           "the trace is truncated or mixed: equal calls show different kernels");
-        earlier++;
+                           "the trace is truncated or mixed: equal calls show different launches");
+        if (call >= sequence.warmup && position >= sequence.flush)
+            launch->iteration = (int64_t)(call - sequence.warmup);
     }
     return 0;
 }

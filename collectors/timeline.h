@@ -23,14 +23,17 @@ struct ks_timeline {
 int ks_timeline_add(struct ks_timeline *timeline, const struct ks_launch *launch,
                     struct ks_error *err);
 void ks_timeline_sort(struct ks_timeline *timeline); /* by start */
-size_t ks_timeline_kernels(const struct ks_timeline *timeline);
 
-/* Ties launches to iterations where one stream ran `warmup` + `iterations` equal calls of
- * `kernels_each` kernels. It needs no API records, which would slow the launches down. Copies and
- * memsets belong to the iteration that follows them. Fails as empty or truncated unless the
- * kernels are exactly that sequence. */
-int ks_timeline_split(struct ks_timeline *timeline, size_t warmup, size_t iterations,
-                      size_t kernels_each, struct ks_error *err);
+/* What one stream was given, counted in launches: `lead` that are not measured, then `warmup` +
+ * `iterations` equal calls of `each`, every one behind `flush` that are not measured either. */
+struct ks_sequence {
+    size_t lead, warmup, iterations, flush, each;
+};
+
+/* Ties launches to iterations by their order, which needs no API records; those would slow the
+ * launches down. Fails as empty or truncated unless the timeline is exactly that sequence. */
+int ks_timeline_split(struct ks_timeline *timeline, struct ks_sequence sequence,
+                      struct ks_error *err);
 
 void ks_timeline_free(struct ks_timeline *timeline);
 #endif

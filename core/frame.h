@@ -5,7 +5,7 @@
  *   probe    kind, cpu_threads, library_path      devices, components
  *   open     workload, params, device             tactics, environment, latency_method
  *   prepare  tactic                               first_ns, check_error, workspace_bytes
- *   turn     warmup, iterations                   samples_ns
+ *   turn     warmup, iterations, discard          samples_ns
  *   finish                                        kernels, busy_ns, copy_ns, idle_ns, event_ns
  *
  * A request names itself in "op". Any reply may instead hold "error" (a ks_code name) and

@@ -109,7 +109,7 @@ static const struct ks_field run_fields[] = {
     KS_FIELD(kernel_ns, KS_F_INT, .help = "Their summed duration, which is not latency"),
     KS_FIELD(busy_ns, KS_F_INT, .help = "Time in which at least one kernel ran"),
     KS_FIELD(copy_ns, KS_F_INT, .help = "Summed copies and memsets, without cache flushes"),
-    KS_FIELD(idle_ns, KS_F_INT, .help = "Time inside iterations in which no kernel ran"),
+    KS_FIELD(idle_ns, KS_F_INT, .help = "Time inside iterations in which nothing ran"),
     KS_FIELD(event_ns, KS_F_INT, .help = "Mean time an iteration by CUDA events; warm cache only"),
 };
 const struct ks_schema ks_run_schema = KS_SCHEMA("Run", KS_RECORD, run_fields);

@@ -71,6 +71,11 @@ int ks_arm_prepare(struct ks_arm *arm, struct ks_error *err)
     return 0;
 }
 
+int ks_arm_warm(struct ks_arm *arm, struct ks_error *err)
+{
+    return ks_task_turn(NULL, arm->task, &arm->child, arm->iteration_ns, err);
+}
+
 int ks_arm_turn(struct ks_arm *arm, struct ks_error *err)
 {
     struct ks_ints samples = {0};

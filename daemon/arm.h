@@ -25,6 +25,7 @@ static inline bool ks_arm_is_alive(const struct ks_arm *arm)
 typedef int ks_arm_step(struct ks_arm *arm, struct ks_error *err);
 int ks_arm_start(struct ks_arm *arm, struct ks_error *err);
 int ks_arm_prepare(struct ks_arm *arm, struct ks_error *err);
+int ks_arm_warm(struct ks_arm *arm, struct ks_error *err); /* a turn that is discarded */
 int ks_arm_turn(struct ks_arm *arm, struct ks_error *err);
 int ks_arm_finish(struct ks_arm *arm, struct ks_error *err);
 

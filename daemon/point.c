@@ -53,6 +53,22 @@ static int step_all(struct point *point, ks_arm_step *action, size_t pass, struc
     return 0;
 }
 
+/* The device idled while the workers started, so it is brought to its working clocks first. An arm
+ * that has no worker sits this out. */
+static int settle(struct point *point, struct ks_error *err)
+{
+    int64_t until_ns = ks_monotonic_ns() + point->task->pace->settle_ns;
+    for (bool any = true; any && !point->crowded && ks_monotonic_ns() < until_ns;) {
+        any = false;
+        for (struct ks_arm *arm = point->arms; arm < point->arms + point->count; arm++) {
+            if (arm->child.supervisor && step(point, arm, ks_arm_warm, err))
+                return -1;
+            any |= arm->child.supervisor != 0;
+        }
+    }
+    return 0;
+}
+
 static void stop_workers(struct point *point)
 {
     for (size_t i = 0; i < point->count; i++)
@@ -85,6 +101,8 @@ static int round_in_turns(struct point *point, struct ks_error *err)
         if ((!together && step(point, in_order(point, i, 0), ks_arm_start, err)) ||
             step(point, in_order(point, i, 0), ks_arm_prepare, err))
             return -1;
+    if (settle(point, err))
+        return -1;
     for (size_t turn = 0; turn < turns; turn++)
         if (step_all(point, ks_arm_turn, turn, err))
             return -1;
@@ -99,7 +117,8 @@ static int round_alternating(struct point *point, struct ks_error *err)
     size_t turns = turns_in_round(point);
     for (size_t i = 0; i < point->count; i++) {
         struct ks_arm *arm = in_order(point, i, 0);
-        if (step(point, arm, ks_arm_start, err) || step(point, arm, ks_arm_prepare, err))
+        if (step(point, arm, ks_arm_start, err) || step(point, arm, ks_arm_prepare, err) ||
+            settle(point, err))
             return -1;
         for (size_t turn = 0; turn < turns; turn++)
             if (step(point, arm, ks_arm_turn, err))

@@ -28,6 +28,7 @@ static const struct ks_pace paces[KS_DEVICE_KINDS] = {
                        .candidate_ns = KS_S},
     [KS_DEVICE_GPU] = {.turn_ns = 20 * KS_MS,
                        .warmup_ns = 10 * KS_MS,
+                       .settle_ns = 200 * KS_MS,
                        .max_turns = 8,
                        .round_ns = KS_S,
                        .budget_ns = 20 * KS_S,
@@ -166,13 +167,16 @@ int ks_task_turn(struct ks_ints *samples_ns, struct ks_task *task, struct ks_chi
     /* An iteration as long as a whole round dwarfs whatever a warm-up would save. */
     json_int_t warmup = ks_clamp(pace->warmup_ns / iteration_ns, iteration_ns < pace->round_ns,
                                  KS_MAX_TURN_ITERATIONS);
-    size_t before = samples_ns->count;
     json_auto_t *reply = NULL;
-    if (ks_child_ask(
-            &reply, child,
-            json_pack("{ss sI sI}", "op", "turn", "warmup", warmup, "iterations", iterations),
-            INT64_MAX, err) ||
-        ks_ints_from_json(samples_ns, json_object_get(reply, "samples_ns"), err))
+    if (ks_child_ask(&reply, child,
+                     json_pack("{ss sI sI sb}", "op", "turn", "warmup", warmup, "iterations",
+                               iterations, "discard", !samples_ns),
+                     INT64_MAX, err))
+        return -1;
+    if (!samples_ns)
+        return 0;
+    size_t before = samples_ns->count;
+    if (ks_ints_from_json(samples_ns, json_object_get(reply, "samples_ns"), err))
         return -1;
     if (samples_ns->count - before != (size_t)iterations)
         return ks_fail(err, KS_E_TRUNCATED, "the worker timed %zu of %lld iterations",

@@ -8,6 +8,7 @@
 /* How measuring is paced on a kind of device. task.c gives the reason for each value. */
 struct ks_pace {
     int64_t turn_ns, warmup_ns; /* the timed and the discarded part of a turn */
+    int64_t settle_ns;          /* of discarded turns that open a round */
     int64_t max_turns;          /* of an arm in a round */
     int64_t round_ns;           /* an arm with long iterations takes fewer turns, to fit this */
     int64_t budget_ns;          /* for a point, unless the job sets budget_s */
@@ -49,7 +50,8 @@ int ks_task_open_worker(struct ks_task *task, struct ks_child *child, json_t *pa
                         struct ks_error *err);
 int ks_task_prepare(json_t **reply, struct ks_child *child, const char *tactic, int64_t limit_ns,
                     struct ks_error *err);
-/* Runs one turn of a tactic whose iterations take about `iteration_ns`, and appends its samples. */
+/* Runs one turn of a tactic whose iterations take about `iteration_ns`, and appends its samples.
+ * Without a list for them, the turn is discarded. */
 int ks_task_turn(struct ks_ints *samples_ns, struct ks_task *task, struct ks_child *child,
                  int64_t iteration_ns, struct ks_error *err);
 #endif

@@ -142,7 +142,7 @@ static void name_algo(struct ks_buf *name, const cublasLtMatmulAlgo_t *algo)
         int32_t value = parts[i].size == 2 ? raw.narrow : raw.wide;
         if (value == parts[i].usual)
             continue;
-        if ((size_t)value < parts[i].name_count && parts[i].names[value])
+        if (parts[i].names && (size_t)value < parts[i].name_count && parts[i].names[value])
             ks_buf_printf(name, "%s%s", parts[i].label, parts[i].names[value]);
         else
             ks_buf_printf(name, "%s%d", parts[i].label, value);

@@ -8,12 +8,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define NVRTC_FILES "{libnvrtc-builtins.so.1?.?,libnvrtc.so.1?}"
+
 enum { MAX_CONFIG_ID = 255, OPERAND_ALIGNMENT = 16 };
 enum object { HANDLE, A, B, D, MATMUL, SELECTION, PLAN, OBJECTS };
 
 static struct {
-#define POINTER(name, parameters) int(*(name)) parameters; /* NOLINT(bugprone-macro-parentheses) \
-                                                            */
+#define POINTER(name, parameters) \
+    int(*(name)) parameters; /* NOLINT(bugprone-macro-parentheses) \
+                              */
     KS_SPLT_FUNCTIONS(POINTER)
     /* From 0.8. */
     int (*MatmulAlgSelectionDestroy)(const void *selection);
@@ -92,9 +95,9 @@ static int load(const struct ks_engine_setup *setup, struct ks_error *err)
     struct ks_library library;
     char version[KS_VERSION_SIZE];
     const json_t *paths = setup->device->libraries;
-    /* cuSPARSELt opens NVRTC by its bare name, which finds a wheel's copy only once it is loaded.
-     */
-    (void)ks_library_open(&library, ks_json_text(paths, "nvrtc"), "NVRTC", err);
+    /* It wants the NVRTC of the CUDA that it was built for, which among wheels is a neighbour. */
+    ks_library_preload(ks_json_text(paths, "cusparselt"), "../../*/lib/" NVRTC_FILES);
+    ks_library_preload(ks_json_text(paths, "nvrtc"), NVRTC_FILES);
     if (ks_library_open(&library, ks_json_text(paths, "cusparselt"), "cuSPARSELt", err) ||
         ks_library_bind(&library, symbols, KS_COUNT(symbols), err) ||
         ks_cuda_library_version(version, &library, "cusparseLtGetProperty", err))

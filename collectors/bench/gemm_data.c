@@ -108,10 +108,12 @@ static double tolerance(const struct ks_gemm *shape, double expected, double ter
     if (shape->precision == KS_INT8) /* exact, but cuSPARSELt scales through a float */
         return 0.5 + fabs(expected) * 0x1p-22;
     double k = (double)shape->k;
+    /* A long k is split into parts, and some tactics add those up in the output type. */
+    double splits = shape->precision == KS_FP32 ? 1 : fmax(sqrt(k / 2048), 1);
     /* The root term is fp32's own accumulation. Up to k = 65536 it is small enough to tell TF32
      * from fp32. The constant is the step of fp16's subnormals. */
-    double share = formats[shape->precision].rounding + formats[shape->precision].drift * k +
-                   0x1p-22 * sqrt(k);
+    double share = formats[shape->precision].rounding * splits +
+                   formats[shape->precision].drift * k + 0x1p-22 * sqrt(k);
     return fmin(share, max_tolerance) * (fabs(expected) + terms) + 0x1p-24;
 }
 

@@ -41,6 +41,11 @@ static const struct library_row {
      NULL,
      {"NVRTC", "those of cuSPARSELt's tactics that are compiled at run time",
       "install the CUDA toolkit or the nvidia-cuda-nvrtc wheel" OR_LIBRARY_PATH}},
+    {"cudnn",
+     {"libcudnn.so.9", "libcudnn.so.9"},
+     "cudnnGetProperty",
+     {"cuDNN", "no workload; it is only reported",
+      "install PyTorch or the nvidia-cudnn-cu13 wheel" OR_LIBRARY_PATH}},
 };
 
 /* CUPTI's version is left to the runs: some releases crash when asked without a driver. */

@@ -17,7 +17,7 @@ static struct {
     struct ks_tactic *prepared;
     struct ks_reduction reduction; /* of the turns since it was prepared */
     int64_t event_ns;
-} session = {.tactics = {&ks_tactic_schema}, .reduction = {.kernels = {&ks_kernel_schema}}};
+} session = {.tactics.schema = &ks_tactic_schema, .reduction.kernels.schema = &ks_kernel_schema};
 
 static int diagnosed(struct ks_error *err)
 {
@@ -140,6 +140,8 @@ int ks_session_turn(json_t **reply, const json_t *request, struct ks_error *err)
         session.event_ns = unknown ? KS_NULL : session.event_ns + turn.event_ns;
         *reply = json_pack("{so}", "samples_ns", ks_ints_to_json(&samples_ns));
     }
+    if (json_is_true(json_object_get(request, "discard")))
+        forget_turns();
     ks_ints_free(&samples_ns);
     return status ? diagnosed(err) : 0;
 }
@@ -151,15 +153,18 @@ static int describe_longest_kernel(struct ks_error *err)
     struct ks_kernel *longest = NULL;
     for (size_t i = 0; i < session.reduction.kernels.count; i++) {
         struct ks_kernel *kernel = ks_list_at(&session.reduction.kernels, i);
-        if (!longest || kernel->total_ns > longest->total_ns)
+        if (!longest || kernel->net_ns > longest->net_ns)
             longest = kernel;
     }
     if (!longest)
         return 0;
     longest->tensor_core = session.prepared->tensor_core;
     longest->sparse = session.prepared->sparse;
+    const char *precision = ks_json_text(session.params, "precision");
+    if (ks_text_is(precision, "tf32") && longest->tensor_core == 0)
+        precision = "fp32"; /* TF32 is only permitted, and exists only on tensor cores */
     if (ks_text_set(&longest->op, session.engine->workload, err) ||
-        ks_text_set(&longest->precision, ks_json_text(session.params, "precision"), err))
+        ks_text_set(&longest->precision, precision, err))
         return -1;
     return ks_text_set(&longest->basis, "library", err);
 }

@@ -14,7 +14,6 @@
     X(cuptiGetResultString) \
     X(cuptiGetTimestamp) \
     X(cuptiSubscribe) \
-    X(cuptiSetThreadIdType) \
     X(cuptiActivitySetAttribute) \
     X(cuptiActivityRegisterCallbacks) \
     X(cuptiActivityEnable) \

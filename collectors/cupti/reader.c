@@ -156,7 +156,10 @@ int ks_trace_read(struct ks_trace_reader *reader, struct ks_timeline *timeline,
 
 int ks_trace_check(const struct ks_trace_reader *reader, struct ks_error *err)
 {
-    const struct ks_trace_losses *lost = &reader->mark.losses;
+    const struct ks_trace_losses *all = &reader->mark.losses, *old = &reader->forgiven;
+    struct ks_trace_losses lost = {all->dropped - old->dropped, all->untimed - old->untimed,
+                                   all->unreadable - old->unreadable,
+                                   all->discarded - old->discarded};
     if (!reader->hello.tracing)
         return ks_fail(err, KS_E_UNTRACED, "the tracer could not start: %s",
                        reader->hello_text ? reader->hello_text : "it wrote nothing");
@@ -166,12 +169,12 @@ int ks_trace_check(const struct ks_trace_reader *reader, struct ks_error *err)
     if (reader->mark.cupti_error)
         return ks_fail(err, KS_E_TRUNCATED, "the trace is truncated: CUPTI failed with error %u",
                        reader->mark.cupti_error);
-    if (lost->dropped || lost->untimed || lost->unreadable || lost->discarded)
+    if (lost.dropped || lost.untimed || lost.unreadable || lost.discarded)
         return ks_fail(err, KS_E_TRUNCATED,
                        "the trace is truncated: %" PRIu64 " records dropped by CUPTI, %" PRIu64
                        " without timestamps, %" PRIu64 " over the size limit, %" PRIu64
                        " buffers unreadable",
-                       lost->dropped, lost->untimed, lost->discarded, lost->unreadable);
+                       lost.dropped, lost.untimed, lost.discarded, lost.unreadable);
     return 0;
 }
 

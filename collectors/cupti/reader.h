@@ -15,6 +15,8 @@ struct ks_trace_reader {
     char *hello_text;
     struct ks_trace_mark mark; /* the latest */
     bool at_mark;              /* no launch follows it */
+    struct ks_trace_losses
+        forgiven; /* the caller may copy the mark's here, to check only later ones */
 };
 
 /* Opens the trace of a process in a folder. Having none is KS_E_UNTRACED. */

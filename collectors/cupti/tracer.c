@@ -186,22 +186,24 @@ static bool succeeded(CUptiResult result, const char *call, char *problem, size_
 /* Subscribing enables no callback. It claims CUPTI, or learns that another tool has. */
 static bool start_cupti(char *problem, size_t size)
 {
-    static const CUpti_ActivityKind kinds[] = {
-        CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
-        CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET};
     static CUpti_SubscriberHandle subscriber;
     uint8_t yes = 1;
     size_t yes_size = sizeof yes;
 #define CALL(function, ...) succeeded(cupti.function(__VA_ARGS__), #function, problem, size)
-    bool ok = CALL(cuptiSubscribe, &subscriber, ignore_callback, NULL) &&
-              CALL(cuptiSetThreadIdType, CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM) &&
-              CALL(cuptiActivitySetAttribute, CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER,
-                   &yes_size, &yes) &&
-              CALL(cuptiActivityRegisterCallbacks, lend_buffer, take_buffer);
-    for (size_t i = 0; i < KS_COUNT(kinds) && ok; i++)
-        ok = CALL(cuptiActivityEnable, kinds[i]);
+    if (!CALL(cuptiSubscribe, &subscriber, ignore_callback, NULL))
+        return false;
+    /* If this is refused, CUPTI only zeroes the buffers once more. */
+    cupti.cuptiActivitySetAttribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &yes_size,
+                                    &yes);
+    if (!CALL(cuptiActivityRegisterCallbacks, lend_buffer, take_buffer) ||
+        !CALL(cuptiActivityEnable, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) ||
+        !CALL(cuptiActivityEnable, CUPTI_ACTIVITY_KIND_MEMCPY) ||
+        !CALL(cuptiActivityEnable, CUPTI_ACTIVITY_KIND_MEMSET))
+        return false;
 #undef CALL
-    return ok;
+    /* Copies between GPUs; a platform that refuses this has none. */
+    cupti.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_MEMCPY2);
+    return true;
 }
 
 static void start(void)
