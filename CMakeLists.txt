@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.20)
+cmake_minimum_required(VERSION 3.21)
 project(kernscope C)
 
 set(KERNSCOPE_CUDA auto CACHE STRING "Build the GPU parts: auto, on (fail without headers) or off")
@@ -61,7 +61,7 @@ set(left_out worker.c ${tracer})
 if(KS_HAVE_CUDA)
   list(APPEND left_out bench/gpu_absent.c)
 else()
-  list(APPEND left_out bench/gpu.c bench/gpu_probe.c bench/cuda_driver.c bench/gemm_cublaslt.c
+  list(APPEND left_out bench/gpu.c bench/gpu_probe.c bench/gpu_timer.c bench/cuda_driver.c bench/gemm_cublaslt.c
        bench/gemm_cusparselt.c)
 endif()
 if(NOT KS_HAVE_ONEDNN)
@@ -73,6 +73,8 @@ target_link_libraries(kernscope-worker PRIVATE ks_collectors)
 
 install(TARGETS kernscope)
 install(TARGETS kernscope-worker DESTINATION lib/kernscope)
+install(FILES systemd/kernscope.service DESTINATION lib/systemd/system)
+install(FILES systemd/kernscope.sysusers DESTINATION lib/sysusers.d RENAME kernscope.conf)
 
 if(KS_HAVE_CUDA)
   # It is loaded into other programs, so it needs libc alone, exports only its entry points, and is

@@ -1,0 +1,17 @@
+# A libcupti that only hands out the tracer's callbacks, and walks buffers with the real library.
+add_library(pump SHARED pump.c)
+target_link_libraries(pump PUBLIC ks_vendor_headers PRIVATE ${CMAKE_DL_LIBS})
+target_include_directories(pump PUBLIC ${PROJECT_SOURCE_DIR})
+target_compile_definitions(pump PRIVATE REAL_CUPTI="${KS_CUPTI_LIBRARY}")
+set_target_properties(pump PROPERTIES OUTPUT_NAME cupti SOVERSION 13)
+
+add_executable(tracer-feed feed.c)
+target_link_libraries(tracer-feed PRIVATE pump kernscope-trace ks_core)
+
+add_executable(trace-dump dump.c)
+target_link_libraries(trace-dump PRIVATE ks_collectors)
+
+# It is enough that this compiles.
+add_library(cusparselt_api_check OBJECT cusparselt_api_check.c)
+target_link_libraries(cusparselt_api_check PRIVATE ks_core ks_vendor_headers)
+target_include_directories(cusparselt_api_check SYSTEM PRIVATE ${KS_CUSPARSELT_INCLUDE_DIR})
