@@ -1,0 +1,160 @@
+# shellcheck shell=bash
+# Installs what ./dev needs and the machine lacks: system packages through apt, and everything else
+# into .deps in the checkout.
+
+CUDA=${KERNSCOPE_CUDA:-auto}
+VENV=$PWD/.deps/venv
+VENDOR=$PWD/.deps/vendor
+TEST_HEADERS=$PWD/.deps/test-headers
+# Versions of clang-format disagree, so one is pinned in requirements.txt.
+# shellcheck disable=SC2034
+CLANG_FORMAT=$VENV/bin/clang-format
+CUSPARSELT_VERSION=0.8.1
+
+say() {
+    printf '\n== %s\n' "$*"
+}
+
+die() {
+    printf '%s\n' "$*" >&2
+    exit 1
+}
+
+# A probe is a program, a pkg-config module ("pc/NAME"), a header ("NAME.h") or a Python module.
+is_present() {
+    case $1 in
+    pc/*) pkg-config --exists "${1#pc/}" 2>/dev/null ;;
+    py/*) python3 -c "import ${1#py/}" 2>/dev/null ;;
+    *.h) [[ -e /usr/include/$1 || -e /usr/local/include/$1 ]] ;;
+    *) command -v "$1" >/dev/null ;;
+    esac
+}
+
+# need_packages PROBE:PACKAGE...
+need_packages() {
+    local entry missing=() root=()
+    for entry; do
+        is_present "${entry%%:*}" || missing+=("${entry#*:}")
+    done
+    ((${#missing[@]})) || return 0
+    say "Installing ${missing[*]}"
+    ((EUID == 0)) || root=(sudo)
+    if ! is_present apt-get || ! is_present "${root[0]:-apt-get}"; then
+        echo "That takes apt-get, and root or sudo. Install these or their equivalents: ${missing[*]}" >&2
+        return 1
+    fi
+    "${root[@]}" apt-get update -qq || echo "Going on with the package lists as they are." >&2
+    "${root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
+        "${missing[@]}" >/dev/null
+}
+
+need_build_tools() {
+    need_packages cc:gcc stdio.h:libc6-dev cmake:cmake ninja:ninja-build pkg-config:pkg-config \
+        pc/jansson:libjansson-dev pc/sqlite3:libsqlite3-dev pc/libmicrohttpd:libmicrohttpd-dev \
+        pc/libcurl:libcurl4-gnutls-dev pc/gnutls:libgnutls28-dev pc/inih:libinih-dev
+    need_packages dnnl.h:libdnnl-dev || echo "Going on without oneDNN, so without the cpu device." >&2
+}
+
+need_venv() {
+    need_packages python3:python3 py/ensurepip:python3-venv || return 1
+    "$VENV/bin/python" -m pip --version >/dev/null 2>&1 || python3 -m venv --clear "$VENV"
+}
+
+need_python_tools() {
+    need_venv
+    cmp -s tools/requirements.txt "$VENV/requirements.txt" && return 0
+    say "Installing the Python tools into .deps"
+    "$VENV/bin/python" -m pip install -q --disable-pip-version-check -r tools/requirements.txt
+    cp tools/requirements.txt "$VENV/requirements.txt"
+}
+
+# The CUDA version that the driver supports, as 12.4; nothing without a GPU.
+driver_cuda() {
+    nvidia-smi 2>/dev/null | sed -n 's/.*CUDA Version: *\([0-9]*\.[0-9]*\).*/\1/p' || true
+}
+
+# The major version of the first toolkit that has all the headers, or 0.
+toolkit_major() {
+    local root
+    for root in "${CUDA_HOME:-}" "${CUDA_PATH:-}" /usr/local/cuda /opt/cuda /usr; do
+        if [[ -e $root/include/cuda.h && -e $root/include/cublasLt.h ]] &&
+            [[ -e $root/include/cupti.h || -e $root/extras/CUPTI/include/cupti.h ]]; then
+            sed -n 's/^#define CUDA_VERSION \([0-9]*\)[0-9][0-9][0-9]$/\1/p' "$root/include/cuda.h"
+            return
+        fi
+    done
+    echo 0
+}
+
+cuda_roots() {
+    local root roots=""
+    for root in "$VENDOR"/nvidia/* "$TEST_HEADERS"; do
+        [[ ! -d $root ]] || roots+="$root;"
+    done
+    echo "$roots"
+}
+
+# fetch_wheels FOLDER REQUIREMENT...: NVIDIA's own packages on PyPI. Each is fetched once.
+fetch_wheels() {
+    local folder=$1 wheel
+    shift
+    for wheel; do
+        grep -qxF "$wheel" "$folder/fetched" 2>/dev/null && continue
+        say "Fetching $wheel"
+        need_venv || return 1
+        rm -rf "$folder.part"
+        "$VENV/bin/python" -m pip install -q --disable-pip-version-check --no-deps --only-binary=:all: \
+            --no-cache-dir --target "$folder.part" "$wheel" || return 1
+        # Wheels share folders, which pip would replace rather than merge.
+        mkdir -p "$folder" && cp -alf "$folder.part/." "$folder" && rm -rf "$folder.part"
+        echo "$wheel" >>"$folder/fetched"
+    done
+}
+
+# fetch_cuda VERSION: the headers and libraries that a toolkit would have.
+fetch_cuda() {
+    if [[ $1 == 12.* ]]; then
+        fetch_wheels "$VENDOR" nvidia-{cuda-runtime,cuda-nvcc,cuda-cupti,cuda-nvrtc,cublas}"-cu12==$1.*"
+    else
+        fetch_wheels "$VENDOR" nvidia-cuda-{runtime,crt,cupti,nvrtc}"==13.0.*" "nvidia-cublas==13.1.0.*"
+    fi
+}
+
+need_gpu_libraries() {
+    local driver toolkit
+    driver=$(driver_cuda)
+    toolkit=$(toolkit_major)
+    [[ $CUDA != off && ($CUDA == on || -n $driver) ]] || return 0
+    driver=${driver:-13.0}
+    ((${driver%.*} >= 12)) || return 0
+    if ((toolkit < 12 || toolkit > ${driver%.*})); then
+        fetch_cuda "$driver" || echo "Going on without NVIDIA's libraries." >&2
+    fi
+    if [[ -n $(driver_cuda) ]]; then
+        fetch_wheels "$VENDOR" "nvidia-cusparselt-cu$((${driver%.*} > 12 ? 13 : 12))==$CUSPARSELT_VERSION" ||
+            echo "Going on without fetching cuSPARSELt." >&2
+    fi
+}
+
+# The stand-ins are built against CUDA 13 and against cuSPARSELt's real header.
+need_test_tools() {
+    need_packages pc/cmocka:libcmocka-dev patchelf:patchelf
+    need_python_tools
+    need_gpu_libraries
+    [[ $CUDA != off && ! -e $TEST_HEADERS/include/cusparseLt.h ]] || return 0
+    local wheels=("nvidia-cusparselt-cu13==0.9.1") # its header is plain C11
+    if [[ -d $VENDOR/nvidia/cu13 ]]; then
+        wheels+=("nvidia-cusparse==12.6.*")
+    elif (($(toolkit_major) < 13)); then
+        return 0
+    fi
+    fetch_wheels "$TEST_HEADERS.wheels" "${wheels[@]}"
+    mkdir -p "$TEST_HEADERS/include"
+    cp "$TEST_HEADERS".wheels/nvidia/*/include/*.h "$TEST_HEADERS/include"
+    rm -rf "$TEST_HEADERS.wheels"
+}
+
+need_lint_tools() {
+    need_packages clang-tidy:clang-tidy shellcheck:shellcheck
+    need_python_tools
+}
