@@ -1,0 +1,85 @@
+"""Fixtures of the black-box suite. Run it as `pytest -n 3 --build-dir=DIR`."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("contract", "rig")
+
+from rig import Gate, Lab, adopt_orphans  # noqa: E402
+
+
+def pytest_addoption(parser):
+    parser.addoption("--build-dir", default="build", help="the folder that holds kernscope")
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_make_scheduler(config, log):
+    """A file stays on one worker, so that its shared daemon and runs are made once."""
+    from xdist.scheduler import LoadFileScheduling
+
+    config.option.loadscopereorder = False
+    return LoadFileScheduling(config, log)
+
+
+def pytest_collection_modifyitems(items):
+    """The GPU files take longest, so they start first and the quick ones fill in around them."""
+    items.sort(key=lambda item: not item.path.name.startswith(("test_compare", "test_gpu")))
+
+
+@pytest.fixture(scope="session")
+def build(pytestconfig):
+    folder = Path(pytestconfig.getoption("--build-dir")).resolve()
+    if not (folder / "kernscope").exists():
+        pytest.fail(f"{folder} holds no kernscope; run ./dev build", pytrace=False)
+    adopt_orphans()
+    os.environ.pop("CUDA_VISIBLE_DEVICES", None)  # it would hide the stand-in GPUs
+    return folder
+
+
+@pytest.fixture(scope="session")
+def unsanitized(build):
+    """For tests that would only repeat themselves, or cannot work, under the sanitizers."""
+    if "KERNSCOPE_SANITIZE:BOOL=ON" in (build / "CMakeCache.txt").read_text():
+        pytest.skip("runs on the plain build only")
+
+
+@pytest.fixture
+def lab(build, tmp_path_factory):
+    """A store of the test's own."""
+    with Lab(build, tmp_path_factory.mktemp("lab")) as made:
+        yield made
+
+
+@pytest.fixture(scope="module")
+def shared_lab(build, tmp_path_factory):
+    """A store for all the tests of a file."""
+    with Lab(build, tmp_path_factory.mktemp("shared")) as made:
+        yield made
+
+
+@pytest.fixture(scope="module")
+def cpu(shared_lab):
+    """A daemon in `shared_lab` that has only the CPU."""
+    return shared_lab.start()
+
+
+@pytest.fixture(scope="module")
+def gpu(shared_lab):
+    """A daemon in `shared_lab` with one stand-in GPU. A file uses this or `cpu`, not both."""
+    return shared_lab.start_gpu()
+
+
+@pytest.fixture
+def gate(lab):
+    """Holds back the workers of the daemons that `lab` starts from now on. It starts closed."""
+    return Gate(lab)
+
+
+@pytest.fixture(autouse=True)
+def _blame_the_test_that_caused_a_report(request):
+    shared = "shared_lab" in request.fixturenames and request.getfixturevalue("shared_lab")
+    yield
+    if shared:
+        shared.check_reports()
