@@ -1,0 +1,174 @@
+"""Who may drive the daemon, and what its children are told."""
+
+import contextlib
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+from contract import assert_refused
+from harness import API
+from jobs import instant, post
+from rig import Lab, descendants, proc_strings
+
+SCOPES = ["read", "submit", "exec", "admin"]
+PUBLIC = {"/", "/healthz", API + "/openapi.json"}
+JOB = json.dumps(instant()).encode()
+
+
+def bearer(token):
+    return {"Authorization": f"Bearer {token['token']}"}
+
+
+@pytest.mark.parametrize(
+    ("header", "value"),
+    [
+        ("Host", "site.example"),
+        ("Host", "localhost.site.example"),
+        ("Host", "127.0.0.1.site.example:80"),
+        ("Host", "localhost:80@site.example"),
+        ("Origin", "http://site.example"),
+        ("Origin", "http://127.0.0.1:1"),
+        ("Origin", "null"),
+        ("Forwarded", "for=192.0.2.1"),
+        ("X-Forwarded-For", "127.0.0.1"),
+        ("x-forwarded-host", "localhost"),
+        ("X-Real-IP", "192.0.2.1"),
+        ("Via", "1.1 proxy"),
+    ],
+)
+def test_the_open_mode_refuses_web_pages_and_proxies(cpu, header, value):
+    assert_refused(cpu.request("GET", API + "/runs", None, {header: value}), 403, header, "token")
+    assert_refused(cpu.request("POST", API + "/jobs", JOB, {header: value}), 403, header)
+    assert cpu.items("/jobs") == []
+
+
+@pytest.mark.parametrize("host", ["localhost", "LOCALHOST:9000", "127.0.0.1:9000", "[::1]:9000"])
+def test_the_open_mode_serves_its_own_pages_and_tunnels(cpu, host):
+    headers = {"Host": host, "Origin": f"http://{host}"}
+    assert cpu.request("GET", API + "/runs", None, headers).status == 200
+
+
+def test_the_first_token_closes_the_open_mode_for_good(lab):
+    daemon = lab.start()
+    assert daemon.ask("/jobs").status == 200
+    token = lab.token("read")
+    refused = daemon.ask("/jobs")
+    assert_refused(refused, 401, "token")
+    assert refused.headers["WWW-Authenticate"].startswith("Bearer")
+    assert daemon.request("GET", API + "/jobs", None, bearer(token)).status == 200
+
+    assert lab.command("token", "revoke", token["id"], "--data", lab.data).returncode == 0
+    for restart in (False, True):
+        if restart:
+            daemon.stop()
+            daemon = lab.start()
+        assert_refused(daemon.request("GET", API + "/jobs", None, bearer(token)), 401, "revoked")
+        assert_refused(daemon.ask("/jobs"), 401)
+
+
+def test_require_tokens_leaves_no_open_mode(lab):
+    daemon = lab.start("--require-tokens")
+    assert_refused(post(daemon, instant()), 401, "token create")
+    assert daemon.request("GET", "/healthz").status == 200
+    daemon.token = lab.token("read")["token"]
+    assert daemon.items("/jobs") == []
+    daemon.stop()
+    assert "token create" in daemon.log.read_text()
+
+
+@pytest.fixture(scope="module")
+def closed(build, tmp_path_factory):
+    """A daemon that needs tokens, and one token for each scope."""
+    with Lab(build, tmp_path_factory.mktemp("closed")) as lab:
+        yield lab.start(), {scope: lab.token(scope) for scope in SCOPES}
+
+
+@pytest.mark.parametrize("scope", [None, *SCOPES])
+def test_every_route_against_a_scope(closed, scope):
+    daemon, tokens = closed
+    headers = bearer(tokens[scope]) if scope else {}
+    for template, operations in daemon.description["paths"].items():
+        for method, operation in operations.items():
+            needed = None if template in PUBLIC else {"get": "read", "post": "submit"}[method]
+            assert operation["security"] == ([{"token": [needed]}] if needed else [])
+            reply = daemon.request(method.upper(), template.replace("{id}", "9999"), None, headers)
+            if needed is None or scope in (needed, "admin"):
+                assert reply.status in (200, 400, 404), (method, template)
+            elif scope:
+                assert_refused(reply, 403, needed)
+            else:
+                assert_refused(reply, 401)
+
+
+@pytest.mark.parametrize("form", ["{secret}", "Basic {secret}", "Bearer {short}", "Bearer "])
+def test_only_the_whole_secret_as_a_bearer_token_counts(closed, form):
+    daemon, tokens = closed
+    secret = tokens["admin"]["token"]
+    headers = {"Authorization": form.format(secret=secret, short=secret[:-1])}
+    assert_refused(daemon.request("GET", API + "/jobs", None, headers), 401)
+
+
+def test_a_token_works_through_a_proxy(closed):
+    daemon, tokens = closed
+    headers = {**bearer(tokens["read"]), "Host": "site.example", "X-Forwarded-For": "192.0.2.1"}
+    assert daemon.request("GET", API + "/jobs", None, headers).status == 200
+
+
+def test_only_the_owner_or_an_admin_cancels(lab, gate):
+    daemon = lab.start()
+    ownerless = daemon.submit(instant())
+    owner, other, admin = lab.token("read,submit"), lab.token("read,submit"), lab.token("admin")
+    daemon.token = owner["token"]
+    first, second = daemon.submit(instant()), daemon.submit(instant())
+    assert daemon.job(first)["owner"] == owner["id"]
+
+    def cancel(job, token):
+        return daemon.request("POST", f"{API}/jobs/{job}/cancel", None, bearer(token))
+
+    assert_refused(cancel(first, other), 403, "admin")
+    assert_refused(cancel(ownerless, owner), 403, "admin")
+    assert daemon.items("/jobs", state="cancelled") == []
+    for job, token in ((first, owner), (second, admin), (ownerless, admin)):
+        assert cancel(job, token).json()["state"] == "cancelled"
+
+
+def test_secrets_are_neither_stored_nor_logged(lab):
+    daemon = lab.start()
+    daemon.token = secret = lab.token("read,submit")["token"]
+    daemon.run(instant(labels={"note": "this-is-stored"}))
+    daemon.token = secret + "0"
+    assert secret.encode() not in daemon.ask("/jobs").body
+    assert secret not in lab.command("token", "list", "--data", lab.data, "--json").stdout
+    written = lab.everything_written()
+    assert b"this-is-stored" in written
+    assert secret[-32:].encode() not in written
+    assert bytes.fromhex(secret[-32:]) not in written
+    assert lab.data.stat().st_mode & 0o077 == 0
+
+
+def open_files(pid):
+    paths = []
+    for link in Path(f"/proc/{pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            paths.append(os.readlink(link))
+    return paths
+
+
+def test_children_get_neither_the_environment_nor_the_store(lab, gate):
+    private = {"CLOUD_KEY": "made-up-secret", "KERNSCOPE_DATA": str(lab.data)}
+    daemon = lab.start(env={**private, "OMP_NUM_THREADS": "7", "ASAN_OPTIONS_TOO": "1"})
+    daemon.submit(instant())
+    (worker,) = gate.wait_until_held()
+    supervisor, *below = descendants(daemon.process.pid)
+    assert worker in below
+    for pid in (supervisor, worker):
+        environment = proc_strings(pid, "environ")
+        names = {entry.partition("=")[0] for entry in environment}
+        assert names - {"HOME", "TMPDIR", "LD_LIBRARY_PATH"} == set(lab.passed)
+        told = [*environment, *proc_strings(pid, "cmdline"), *open_files(pid)]
+        assert [text for text in told if str(lab.data) in text] == []
+    folder = Path(f"/proc/{worker}/cwd").resolve()
+    assert folder.parent == lab.scratch
+    assert folder.stat().st_mode & 0o077 == 0
