@@ -21,6 +21,8 @@ static int run(const struct ks_command *command, struct ks_error *err)
     if (ks_verdict_check_options(command, err))
         return -1;
     if (json_array_size(command->words) == 1) {
+        if (json_object_get(command->options, "where") || json_object_get(command->options, "on"))
+            return ks_fail(err, KS_E_INVALID, "--where and --on need two selectors, not a job");
         if (ks_command_id(&job, command, 0, "job", err))
             return -1;
         call = ks_call_of("jobs", job, "/comparison");

@@ -6,6 +6,7 @@
 
 #include <limits.h>
 #include <stdio.h>
+#include <unistd.h>
 
 static const struct ks_param options[] = {
     {"name", KS_P_TEXT, "unnamed", "Who or what will use it", .min = 1, .max = 200},
@@ -21,6 +22,9 @@ static const struct ks_param options[] = {
 static int create(const struct ks_command *command, const char *folder, struct ks_error *err)
 {
     json_auto_t *token = NULL;
+    if (access(folder, F_OK))
+        fprintf(stderr, "kernscope: %s is new; a daemon that uses another folder is not affected\n",
+                folder);
     if (ks_access_create(&token, folder, ks_json_text(command->options, "name"),
                          ks_json_text(command->options, "scopes"), err))
         return -1;

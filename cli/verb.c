@@ -61,8 +61,11 @@ int ks_command_parse(struct ks_command *command, const struct ks_verb *verb, cha
         spell(name, *argv + 2, length - 2, '-', '_');
         spell(flag, *argv, length, '_', '-');
         const struct ks_param *param = ks_param_find(table, name, "option", err);
-        if (!param)
+        if (!param) {
+            for (char *c = err->message; (c = strchr(c, '_'));)
+                *c = '-'; /* as options are typed */
             return -1;
+        }
         const char *value = (*argv)[length]            ? *argv + length + 1
                             : param->type == KS_P_BOOL ? "true"
                                                        : *++argv;

@@ -102,6 +102,8 @@ int ks_json_parse(json_t **out, const char *text, size_t size, const char *what,
         return 0;
     if (json_error_code(&why) == json_error_out_of_memory)
         return ks_fail_memory(err);
+    if (json_error_code(&why) == json_error_null_character)
+        snprintf(why.text, sizeof why.text, "a string may not hold \\u0000");
     /* A number that overflows is valid JSON, so show the text before it, which holds its field. */
     if (json_error_code(&why) == json_error_numeric_overflow) {
         int shown = (int)ks_min(why.position, 60);

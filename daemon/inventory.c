@@ -141,6 +141,15 @@ static int best_kind(const char **target, struct ks_error *note,
     if (passed_over && passed_over->kind > best->kind)
         ks_error_set(note, KS_E_UNSUPPORTED, "\"auto\" means %s, since %s is not available: %s",
                      best->name, passed_over->name, passed_over->reason);
+    /* With the CPU ready, the first thing missing is what a GPU would need first. */
+    for (size_t i = 0;
+         best->kind == KS_DEVICE_CPU && !*note->message && i < inventory->components.count; i++) {
+        const struct ks_component *component = ks_list_at(&inventory->components, i);
+        if (!component->found)
+            ks_error_set(note, KS_E_UNSUPPORTED,
+                         "\"auto\" means cpu, since no GPU was found (%s: %s)", component->name,
+                         component->problem);
+    }
     *target = ks_device_kind_names[best->kind];
     return 0;
 }

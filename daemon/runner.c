@@ -57,6 +57,7 @@ static void run_job(struct ks_runner *runner, const struct ks_lease *lease)
         ks_task_log(&task, "attempt %lld on %s (%s), from point %lld of %zu",
                     (long long)lease->attempt, setup->device->name, setup->device->model,
                     (long long)lease->points_done, task.spec.point_count);
+        ks_task_progress(&task, 0, 0);
         status = measure_points(&task, &why);
     }
     struct ks_update ending = {.outcome = KS_TASK_ENDS, .error = status ? why.message : NULL};
@@ -70,7 +71,9 @@ static void run_job(struct ks_runner *runner, const struct ks_lease *lease)
             (double)task.time_limit_ns / (double)KS_S, (long long)task.lease.points_done,
             task.spec.point_count);
     }
-    (void)ks_task_save(&task, ending, &err);
+    if (ks_task_save(&task, ending, &err) && err.code == KS_E_CONFLICT)
+        (void)ks_queue_append_log(task.store, &(struct ks_update){&task.lease, .log = &task.log},
+                                  &err);
     ks_task_clear(&task);
 }
 

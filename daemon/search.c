@@ -9,7 +9,7 @@
 #include <string.h>
 
 enum {
-    SLOW_FACTOR = 20,   /* beyond the pace's own allowance, in the quickest candidate's times */
+    SLOW_FACTOR = 10,   /* beyond the pace's own allowance, in the quickest candidate's times */
     MAX_FAILURES = 3,   /* while nothing has worked: then the fault is not the candidates' */
     MAX_CONTENDERS = 6, /* timed again, in turn, since clocks drift during the first pass */
     PASSES = 3,

@@ -80,6 +80,21 @@ static void wake_waiters(void *context)
     pthread_mutex_unlock(&service->lock);
 }
 
+static int note_stranded_jobs(struct ks_service *service, struct ks_error *err)
+{
+    struct ks_buf served = KS_BUF(1 << 20);
+    ks_buf_puts(&served, ",");
+    for (size_t i = 0; i < service->inventory.devices.count; i++) {
+        const struct ks_device *device = ks_list_at(&service->inventory.devices, i);
+        if (device->available)
+            ks_buf_printf(&served, "%s,%s,", ks_device_kind_names[device->kind], device->uuid);
+    }
+    bool failed = ks_buf_check(&served, "the list of devices", err) ||
+                  ks_queue_note_stranded(service->store, served.data, err);
+    ks_buf_free(&served);
+    return failed ? -1 : 0;
+}
+
 int ks_service_start(struct ks_service *service, struct ks_error *err)
 {
     const struct ks_list *devices = &service->inventory.devices;
@@ -98,7 +113,7 @@ int ks_service_start(struct ks_service *service, struct ks_error *err)
             return -1;
         service->runner_count++;
     }
-    return 0;
+    return note_stranded_jobs(service, err);
 }
 
 void ks_service_stop(struct ks_service *service)

@@ -119,6 +119,20 @@ int ks_queue_add_device(int64_t *id, struct ks_store *store, int64_t node,
     return ks_store_write(store, add_device, &(struct device_work){device, node, id}, err);
 }
 
+static int note_stranded(struct ks_db *db, void *served, struct ks_error *err)
+{
+    return ks_db_run(db,
+                     "INSERT INTO job_log (job, at, text)"
+                     " SELECT job, ?2, 'waiting for ' || target || ', which is not available now'"
+                     " FROM tasks WHERE state = 'queued' AND ?1 NOT LIKE '%,' || target || ',%'",
+                     KS_ARGS(ks_text(served), ks_int(ks_wall_ns())), err);
+}
+
+int ks_queue_note_stranded(struct ks_store *store, const char *served, struct ks_error *err)
+{
+    return ks_store_write(store, note_stranded, (void *)served, err);
+}
+
 static int take_lease(const struct ks_value *row, void *context, struct ks_error *err)
 {
     (void)err;
@@ -156,6 +170,23 @@ int ks_queue_claim(struct ks_lease *lease, struct ks_store *store, const struct 
     return ks_store_write(store, claim, &(struct device_work){device, device_id, lease}, err);
 }
 
+static int append_log(struct ks_db *db, void *context, struct ks_error *err)
+{
+    const struct ks_update *update = context;
+    for (size_t i = 0; update->log && i < update->log->count; i++) {
+        const struct ks_log_line *line = ks_list_at(update->log, i);
+        if (line->text && ks_jobs_add_log(db, update->lease->job, line->at, line->text, err))
+            return -1;
+    }
+    return 0;
+}
+
+int ks_queue_append_log(struct ks_store *store, const struct ks_update *update,
+                        struct ks_error *err)
+{
+    return ks_store_write(store, append_log, (void *)update, err);
+}
+
 static int apply_update(struct ks_db *db, void *context, struct ks_error *err)
 {
     const struct ks_update *update = context;
@@ -172,11 +203,8 @@ static int apply_update(struct ks_db *db, void *context, struct ks_error *err)
         return -1;
     if (held == KS_NULL)
         return ks_fail(err, KS_E_CONFLICT, "the job is no longer this runner's");
-    for (size_t i = 0; update->log && i < update->log->count; i++) {
-        const struct ks_log_line *line = ks_list_at(update->log, i);
-        if (line->text && ks_jobs_add_log(db, lease->job, line->at, line->text, err))
-            return -1;
-    }
+    if (append_log(db, context, err))
+        return -1;
     for (size_t i = 0; update->runs && i < update->run_count; i++)
         if (ks_runs_insert(db, &update->runs[i], err))
             return -1;

@@ -20,6 +20,10 @@ int ks_queue_join(struct ks_store *store, struct ks_node *node, struct ks_error 
 int ks_queue_add_device(int64_t *id, struct ks_store *store, int64_t node,
                         const struct ks_device *device, struct ks_error *err);
 
+/* Says in its log why a queued job cannot start, unless its target is in `served`, which reads
+ * ",a,b,". */
+int ks_queue_note_stranded(struct ks_store *store, const char *served, struct ks_error *err);
+
 struct ks_lease {
     int64_t task, job, attempt; /* job is KS_NULL when there was nothing to claim */
     int64_t points_done;
@@ -43,4 +47,8 @@ struct ks_update {
     const char *error; /* why it ends early, or NULL */
 };
 int ks_queue_update(struct ks_store *store, const struct ks_update *update, struct ks_error *err);
+/* Writes only its log, which needs no lease: what a cancelled job printed is still worth reading.
+ */
+int ks_queue_append_log(struct ks_store *store, const struct ks_update *update,
+                        struct ks_error *err);
 #endif

@@ -114,9 +114,9 @@ fetch_wheels() {
 # fetch_cuda VERSION: the headers and libraries that a toolkit would have.
 fetch_cuda() {
     if [[ $1 == 12.* ]]; then
-        fetch_wheels "$VENDOR" nvidia-{cuda-runtime,cuda-nvcc,cuda-cupti,cuda-nvrtc,cublas}"-cu12==$1.*"
+        fetch_wheels "$VENDOR" nvidia-{cuda-runtime,cuda-nvcc,cuda-cccl,cuda-cupti,cuda-nvrtc,cublas}"-cu12==$1.*"
     else
-        fetch_wheels "$VENDOR" nvidia-cuda-{runtime,crt,cupti,nvrtc}"==13.0.*" "nvidia-cublas==13.1.0.*"
+        fetch_wheels "$VENDOR" nvidia-cuda-{runtime,crt,cccl,cupti,nvrtc}"==13.0.*" "nvidia-cublas==13.1.0.*"
     fi
 }
 

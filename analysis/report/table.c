@@ -79,37 +79,35 @@ void ks_table_object(struct ks_table *table, const json_t *object)
     ks_buf_free(&text);
 }
 
-static void csv_text(struct ks_buf *out, const char *text)
+/* The bytes of the control character at `c`, which a terminal would act on; or 0. */
+static size_t control_bytes(const unsigned char *c)
 {
-    double number;
-    bool formula = *text && strchr("=+-@\t\r", *text) && !ks_text_real(text, &number);
-    bool quoted = strpbrk(text, "\",;\r\n\t") != NULL;
-    ks_buf_printf(out, "%s%s", quoted ? "\"" : "", formula ? "'" : "");
-    for (; *text; text++)
-        ks_buf_add(out, *text == '"' ? "\"\"" : text, *text == '"' ? 2 : 1);
-    ks_buf_puts(out, quoted ? "\"" : "");
+    return c[0] == 0xC2 && c[1] >= 0x80 && c[1] <= 0x9F ? 2 : *c < ' ' || *c == 0x7F;
 }
 
 void ks_report_text(struct ks_buf *out, enum ks_format format, const char *text)
 {
-    if (format == KS_FORMAT_CSV) {
-        csv_text(out, text);
-        return;
-    }
+    double number;
+    bool csv = format == KS_FORMAT_CSV;
+    bool formula = csv && *text && strchr("=+-@\t\r", *text) && !ks_text_real(text, &number);
+    const char *quote = csv && strpbrk(text, "\",;\n") ? "\"" : "";
+    ks_buf_printf(out, "%s%s", quote, formula ? "'" : "");
     const unsigned char *start = (const unsigned char *)text;
     for (const unsigned char *c = start; *c; c++) {
-        bool c1_control = c[0] == 0xC2 && c[1] >= 0x80 && c[1] <= 0x9F;
-        if (*c < ' ' || *c == 0x7F || c1_control) {
+        if (control_bytes(c) && !(csv && *c == '\n')) {
             ks_buf_puts(out, " ");
-            c += c1_control;
+            c += control_bytes(c) - 1;
             continue;
         }
         /* An underscore inside a word is not emphasis, and kernel names are full of them. */
         bool inner = *c == '_' && c > start && isalnum(c[-1]) && isalnum(c[1]);
         if (format == KS_FORMAT_MARKDOWN && !inner && strchr("\\`*_[]<>|&~#!@$", *c))
             ks_buf_puts(out, "\\");
+        if (csv && *c == '"')
+            ks_buf_puts(out, quote);
         ks_buf_add(out, c, 1);
     }
+    ks_buf_puts(out, quote);
 }
 
 static const char *cell_at(const json_t *row, size_t column)

@@ -10,7 +10,7 @@
 
 #define NVRTC_FILES "{libnvrtc-builtins.so.1?.?,libnvrtc.so.1?}"
 
-enum { MAX_CONFIG_ID = 255, OPERAND_ALIGNMENT = 16 };
+enum { MAX_CONFIGS = 256, OPERAND_ALIGNMENT = 16 };
 enum object { HANDLE, A, B, D, MATMUL, SELECTION, PLAN, OBJECTS };
 
 static struct {
@@ -164,18 +164,20 @@ static int new_selection(struct state *state, struct ks_error *err)
                      KS_SPLT_ALG_DEFAULT));
 }
 
-/* Whether the maximum id is itself valid is not documented, so it is offered and may be refused. */
+/* Despite its name, the maximum id is a count: the library refuses that id itself. */
 static int list_tactics(struct state *state, const struct ks_engine_setup *setup,
                         struct ks_error *err)
 {
-    int pick, last;
+    int pick, count;
     if (new_selection(state, err) ||
         SPLT(err, MatmulAlgGetAttribute, state->objects[SELECTION], KS_SPLT_CONFIG_ID, &pick,
              sizeof pick) ||
-        SPLT(err, MatmulAlgGetAttribute, state->objects[SELECTION], KS_SPLT_CONFIG_MAX_ID, &last,
-             sizeof last))
+        SPLT(err, MatmulAlgGetAttribute, state->objects[SELECTION], KS_SPLT_CONFIG_MAX_ID, &count,
+             sizeof count))
         return -1;
-    for (int id = 0; id <= last && id <= MAX_CONFIG_ID; id++) {
+    if (count < 1)
+        return ks_fail(err, KS_E_UNSUPPORTED, "cuSPARSELt offers no tactic for this shape");
+    for (int id = 0; id < count && id < MAX_CONFIGS; id++) {
         char name[32];
         snprintf(name, sizeof name, "sparse_config%d", id);
         struct ks_tactic *tactic = ks_engine_add_tactic(setup, name, err);

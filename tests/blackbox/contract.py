@@ -60,10 +60,6 @@ class CheckedDaemon(Daemon):
     def part(self, run, name):
         return self.items(f"/runs/{run['id']}/{name}")
 
-    def tried(self, run):
-        """Without refused tactics: cuSPARSELt's MAX_ID is offered in case it is a valid id."""
-        return [tactic for tactic in self.part(run, "tactics") if tactic["status"] != "refused"]
-
     def measure(self, job):
         """The runs of a job that must succeed."""
         ended = self.run(job)

@@ -299,3 +299,13 @@ def test_doctor_gives_1_when_nothing_can_run(lab):
     result = lab.command("doctor", "--devices", "gpu:99", *lab.worker_flags)
     assert result.returncode == INCOMPLETE
     assert "gpu:99" in result.stderr
+
+
+def test_mistakes_are_explained_in_the_terms_of_the_command_line(lab):
+    daemon = lab.start()
+    result = lab.client(daemon, "submit", "gemm", "--max-round", "3")
+    assert (result.returncode, 'did you mean "max-rounds"' in result.stderr) == (2, True)
+    result = lab.client(daemon, "compare", "1", "--where", "m=1")
+    assert (result.returncode, "need two selectors" in result.stderr) == (2, True)
+    assert "is new" in lab.command("token", "create", "--data", lab.folder / "typo").stderr
+    assert lab.command("jobs", env={"KERNSCOPE_SERVER": daemon.url}).returncode == 0

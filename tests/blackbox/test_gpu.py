@@ -85,7 +85,7 @@ def test_the_fastest_tactic_beats_the_librarys_pick(gpu, sparsity, factors, defa
     arms = [{"tactic": "default"}, {"tactic": "fastest"}]
     job = gpu.run(decisive({"precision": "fp16", "sparsity": sparsity}, compare=arms))
     base, test = gpu.runs(job)
-    best_ns, tactics = model_ns(test["params"]), gpu.tried(test)
+    best_ns, tactics = model_ns(test["params"]), gpu.part(test, "tactics")
     assert [tactic["status"] for tactic in tactics] == ["ok"] * 4
     assert [tactic["time_ns"] / best_ns for tactic in tactics[: len(factors)]] == near(factors)
     assert only(tactics, "default")["time_ns"] == near(default * best_ns)

@@ -136,7 +136,9 @@ def test_a_driver_that_does_not_start_leaves_the_cpu(lab, settings):
     assert [device["name"] for device in daemon.items("/devices")] == ["cpu"]
     assert "cuInit" in component(daemon, "NVIDIA driver")["problem"]
     assert_refused(post(daemon, instant(device="gpu:0")), 400, "gpu:0", "doctor")
-    assert daemon.measure(instant())[0]["device_name"] == "cpu"
+    (run,) = daemon.measure(instant())
+    assert run["device_name"] == "cpu"
+    assert '"auto" means cpu, since no GPU was found (NVIDIA driver' in daemon.log_of(run["job"])
 
 
 def test_a_driver_that_breaks_later_fails_the_job_with_no_fallback(lab):

@@ -13,7 +13,7 @@ def lost_tactic(daemon, run, factor):
     """The run used the next best tactic. Returns the one tactic that has no time."""
     assert_consistent(daemon, run)
     assert run["latency_ns"]["median"] == pytest.approx(factor * model_ns(run["params"]), rel=0.01)
-    tactics = daemon.tried(run)
+    tactics = daemon.part(run, "tactics")
     lost = only(tactics, "reason")
     assert [tactic["status"] for tactic in tactics if tactic is not lost] == ["ok"] * 3
     assert (lost["time_ns"], lost["chosen"], lost["fastest"]) == (None, False, False)

@@ -175,3 +175,17 @@ def test_systemd_hears_of_readiness_and_of_stopping(lab, kind):
         assert daemon.request("GET", "/healthz").status == 200
         daemon.stop()
         assert systemd.recv(100) == b"STOPPING=1"
+
+
+def test_a_job_whose_device_is_gone_waits_and_says_why(lab):
+    daemon = lab.start_gpu(fault="hang")
+    job = daemon.submit(quick())
+    eventually(lambda: "attempt 1" in daemon.log_of(job), "the job has started")
+    uuid = daemon.items("/devices")[1]["uuid"]
+    assert daemon.stop() == 0
+
+    daemon = lab.start_gpu(gpus=0)
+    assert daemon.job(job)["state"] == "queued"
+    assert f"waiting for {uuid}, which is not available" in daemon.log_of(job)
+    assert daemon.stop() == 0
+    assert lab.start_gpu().wait(job)["state"] == "succeeded"

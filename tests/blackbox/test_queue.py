@@ -157,3 +157,13 @@ def test_a_full_queue_refuses_new_jobs_but_not_repeats(lab, gate):
     assert post(daemon, instant(), "first").json()["id"] == first
     daemon.cancel(first)
     assert post(daemon, instant()).status == 202
+
+
+def test_a_cancelled_job_keeps_what_its_worker_printed(lab, gate):
+    script = gate.folder / "kernscope-worker"
+    script.write_text(script.read_text().replace("(setsid", "echo last words; (setsid"))
+    daemon = lab.start()
+    job = daemon.submit(quick())
+    gate.wait_until_held()
+    assert daemon.cancel(job)["state"] == "cancelled"
+    assert "worker: last words" in daemon.log_of(job)

@@ -1,0 +1,67 @@
+"""The build's options, the installed layout and the project's own checks."""
+
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from check_includes import faults
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory, unsanitized):
+    """A build without CUDA, installed, with the build folder gone."""
+    folder = tmp_path_factory.mktemp("install")
+    build, prefix = folder / "build", folder / "prefix"
+    options = ["-DKERNSCOPE_CUDA=off", "-DCMAKE_BUILD_TYPE=Debug", "-DKERNSCOPE_WERROR=ON"]
+    configured = subprocess.run(
+        ["cmake", "-S", ROOT, "-B", build, "-G", "Ninja", *options], capture_output=True, text=True
+    )
+    assert "GPU support (the tracer, cuBLASLt and cuSPARSELt) is left out" in configured.stderr
+    subprocess.run(["cmake", "--build", build], check=True)
+    subprocess.run(["cmake", "--install", build, "--prefix", prefix], check=True)
+    shutil.rmtree(build)
+    return prefix
+
+
+def test_a_build_without_cuda_works_and_says_what_it_lacks(lab, installed):
+    lab.program = installed / "bin/kernscope"
+    report = json.loads(lab.command("doctor", "--json").stdout)
+    missing = [part for part in report["components"] if not part["found"]]
+    assert [part["name"] for part in missing] == ["CUDA support"]
+    assert "KERNSCOPE_CUDA=on" in missing[0]["remedy"]
+    daemon = lab.serve()
+    job = daemon.run({"workload": "gemm", "params": dict.fromkeys("mnk", 32), "max_rounds": 3})
+    assert [(run["device_name"], run["status"]) for run in daemon.runs(job)] == [("cpu", "ok")]
+
+
+def test_insisting_on_cuda_fails_without_its_headers(tmp_path):
+    hidden = [f"-DCMAKE_FIND_ROOT_PATH={tmp_path}", "-DCMAKE_FIND_ROOT_PATH_MODE_INCLUDE=ONLY"]
+    command = ["cmake", "-S", ROOT, "-B", tmp_path / "build", "-DKERNSCOPE_CUDA=on", "-G", "Ninja"]
+    result = subprocess.run([*command, *hidden], capture_output=True, text=True)
+    assert result.returncode != 0
+    assert "The GPU parts cannot be built" in result.stderr
+
+
+def test_the_unit_keeps_what_a_gpu_job_needs(installed):
+    lines = (installed / "lib/systemd/system/kernscope.service").read_text().splitlines()
+    keys = {line.split("=")[0] for line in lines}
+    assert not keys & {"PrivateDevices", "MemoryDenyWriteExecute", "ProcSubset", "LimitAS"}
+    assert {"Type=notify", "DeviceAllow=char-nvidia* rw", "CapabilityBoundingSet="} <= set(lines)
+    assert "--require-tokens" in next(line for line in lines if line.startswith("ExecStart="))
+
+
+def test_includes_against_the_layers_are_found(tmp_path):
+    sources = {
+        "analysis/a.c": '#include "core/run.h"\n#include "storage/runs.h"\n',
+        "daemon/b.c": '#include <cuda.h>\n#include "../collectors/probe.h"\n#include <stdio.h>\n',
+    }
+    for name, text in sources.items():
+        (tmp_path / name).parent.mkdir()
+        (tmp_path / name).write_text(text)
+    places = [fault.split(": ")[0] for fault in faults(tmp_path)]
+    assert places == ["analysis/a.c:2", "daemon/b.c:1", "daemon/b.c:2"]
