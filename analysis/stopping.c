@@ -7,6 +7,18 @@ double ks_family_alpha(size_t family)
     return KS_ALPHA / (double)(family ? family : 1);
 }
 
+/* Ending early on a difference takes this many times the evidence that reporting one does. Nearly
+ * all false verdicts are a first few rounds that happen to agree, and more rounds undo them; a real
+ * difference pays a round or two. */
+enum { EARLY_STOP_MARGIN = 5 };
+
+static bool is_decided(const struct ks_stopping *rule, const struct ks_estimate *estimate)
+{
+    double strict = ks_family_alpha(rule->family) / EARLY_STOP_MARGIN;
+    return ks_verdict_of(estimate, KS_ALPHA, rule->threshold_percent) == KS_SAME ||
+           ks_verdict_of(estimate, strict, rule->threshold_percent) != KS_UNDECIDED;
+}
+
 bool ks_should_stop(const struct ks_stopping *rule, const struct ks_list *const *arms,
                     size_t arm_count, int64_t elapsed_ns, enum ks_stop *why)
 {
@@ -22,13 +34,12 @@ bool ks_should_stop(const struct ks_stopping *rule, const struct ks_list *const 
 
     /* With nothing to compare, an arm is done when its own latency is known to the threshold. */
     bool comparing = arms[0] && alive > 1, decided = true;
-    double alpha = comparing ? ks_family_alpha(rule->family) : KS_ALPHA;
     for (size_t i = comparing; i < arm_count && decided; i++) {
         if (!arms[i])
             continue;
         struct ks_estimate estimate =
             comparing ? ks_estimate_paired(arms[0], arms[i]) : ks_estimate_alone(arms[i]);
-        decided = ks_verdict_of(&estimate, alpha, rule->threshold_percent) != KS_UNDECIDED;
+        decided = is_decided(rule, &estimate);
     }
     bool no_time_for_another = elapsed_ns + elapsed_ns / (int64_t)rounds > rule->budget_ns;
     *why = decided ? KS_STOP_DECIDED : no_time_for_another ? KS_STOP_BUDGET : KS_STOP_MAX_ROUNDS;

@@ -22,9 +22,9 @@ static const int64_t save_every_ns = 200 * KS_MS;
 static const struct ks_pace paces[KS_DEVICE_KINDS] = {
     [KS_DEVICE_CPU] = {.turn_ns = 1500 * KS_US,
                        .warmup_ns = 0,
-                       .max_turns = 24,
+                       .max_turns = 16,
                        .round_ns = 250 * KS_MS,
-                       .budget_ns = 2 * KS_S,
+                       .budget_ns = 1500 * KS_MS,
                        .candidate_ns = KS_S},
     [KS_DEVICE_GPU] = {.turn_ns = 20 * KS_MS,
                        .warmup_ns = 10 * KS_MS,

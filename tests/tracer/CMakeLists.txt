@@ -6,7 +6,7 @@ target_compile_definitions(pump PRIVATE REAL_CUPTI="${KS_CUPTI_LIBRARY}")
 set_target_properties(pump PROPERTIES OUTPUT_NAME cupti SOVERSION 13)
 
 add_executable(tracer-feed feed.c)
-target_link_libraries(tracer-feed PRIVATE pump kernscope-trace ks_core)
+target_link_libraries(tracer-feed PRIVATE pump kernscope-trace ks_collectors)
 
 add_executable(trace-dump dump.c)
 target_link_libraries(trace-dump PRIVATE ks_collectors)

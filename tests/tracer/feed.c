@@ -3,6 +3,7 @@
  *   tracer-feed kernels COUNT NAMES   prints the tracer's CPU time and the peak memory
  *   tracer-feed reused                one address holds two names in turn, then there is none
  *   tracer-feed replay FILE           a raw buffer that the tracer saved */
+#include "collectors/bench/host.h"
 #include "collectors/cupti/format.h"
 #include "core/buf.h"
 #include "core/text.h"
@@ -11,7 +12,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <time.h>
 
 int InitializeInjection(void);
@@ -74,11 +74,13 @@ static void feed(int64_t count, char (*names)[NAME_SIZE], int64_t name_count)
     }
 }
 
+/* Not getrusage, whose peak carries over from the process that started this one. */
 static long peak_kb(void)
 {
-    struct rusage usage;
-    getrusage(RUSAGE_SELF, &usage);
-    return usage.ru_maxrss;
+    char text[64];
+    if (!ks_host_fact(text, sizeof text, "/proc/self/status", "VmHWM"))
+        abort();
+    return strtol(text, NULL, 10);
 }
 
 static int feed_kernels(int64_t count, int64_t name_count)

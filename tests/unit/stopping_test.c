@@ -57,7 +57,7 @@ TEST(equal_arms_are_seldom_called_different_however_long_it_looks)
         seed_random(1);
         for (int trial = 0; trial < 1000; trial++)
             wrong += differs(simulate(&rule, 1, noises[kind], 0.05).verdict);
-        assert_in_range(wrong, 1, 50);
+        assert_in_range(wrong, 1, 20);
     }
 }
 
@@ -74,7 +74,7 @@ TEST(a_true_difference_is_found_early_and_its_interval_holds)
     }
     assert_int_equal(found, 1000);
     assert_in_range(covered, 950, 1000);
-    assert_in_range(rounds, 5000, 6500);
+    assert_in_range(rounds, 5000, 8000);
 }
 
 TEST(a_change_just_over_the_threshold_is_seldom_called_the_same)
