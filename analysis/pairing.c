@@ -177,6 +177,11 @@ static const struct ks_run_head *head_at(const struct ks_list *heads, const json
     return ks_list_at(heads, (size_t)json_integer_value(index));
 }
 
+static int by_base(const void *a, const void *b)
+{
+    return ks_order(((const struct ks_match *)a)->base, ((const struct ks_match *)b)->base);
+}
+
 int ks_pair_selections(struct ks_pairing *out, const struct ks_list *base,
                        const struct ks_selector *base_selector, const struct ks_list *test,
                        const struct ks_selector *test_selector, const char *on,
@@ -203,6 +208,8 @@ int ks_pair_selections(struct ks_pairing *out, const struct ks_list *base,
                   : add_unpaired(out, head_at(base, index), "base", err))
             return -1;
     }
+    if (out->count) /* in the order of storing, which for one job is its sweep's */
+        qsort(out->matches, out->count, sizeof *out->matches, by_base);
     json_object_foreach (in_test, signature, index)
         if (!json_object_get(in_base, signature) &&
             add_unpaired(out, head_at(test, index), "test", err))

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from check_includes import faults
+from harness import clean_environment
 
 ROOT = Path(__file__).parents[2]
 
@@ -53,6 +54,25 @@ def test_the_unit_keeps_what_a_gpu_job_needs(installed):
     assert not keys & {"PrivateDevices", "MemoryDenyWriteExecute", "ProcSubset", "LimitAS"}
     assert {"Type=notify", "DeviceAllow=char-nvidia* rw", "CapabilityBoundingSet="} <= set(lines)
     assert "--require-tokens" in next(line for line in lines if line.startswith("ExecStart="))
+
+
+@pytest.mark.parametrize(
+    ("gpu", "compared"),
+    [
+        (None, ["precision=int8"]),
+        ({}, ["precision=fp16", "sparsity=2:4"]),
+        ({"compute_capability": 75}, ["precision=fp16"]),
+    ],
+)
+def test_the_first_comparison_suits_the_machine(lab, unsanitized, gpu, compared):
+    daemon = lab.start() if gpu is None else lab.start_gpu(**gpu)
+    where = {"DEVICES": "cpu"} if gpu is None else {"LIBRARY_PATH": str(lab.standins)}
+    settings = {**where, "SERVER": daemon.url, "PASS_ENV": ",".join(lab.passed)}
+    env = clean_environment({**lab.env, **{f"KERNSCOPE_{k}": v for k, v in settings.items()}})
+    script = ROOT / "tools/first_comparison.sh"
+    output = subprocess.check_output([script, lab.program], env=env, text=True)
+    assert [line.split()[1] for line in output.splitlines() if line.endswith("paired")] == compared
+    assert ("is left out: 2:4 sparsity needs sm_80" in output) == bool(gpu)
 
 
 def test_includes_against_the_layers_are_found(tmp_path):
