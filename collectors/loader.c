@@ -67,9 +67,12 @@ int ks_library_find(struct ks_library *out, const char *const *sonames, const ch
                     struct ks_error *err)
 {
     ks_error_set(err, KS_E_UNSUPPORTED, "%s was not found", sonames[0]);
-    for (const char *const *soname = sonames; *soname; soname++)
-        if (search(out, folders, "", *soname, err))
-            return 0;
+    /* What the user names comes first, even if it is for an older CUDA. */
+    const char *named[] = {folders, getenv("LD_LIBRARY_PATH")};
+    for (size_t i = 0; i < KS_COUNT(named); i++)
+        for (const char *const *soname = sonames; *soname; soname++)
+            if (search(out, named[i], "", *soname, err))
+                return 0;
     char vendor[PATH_MAX];
     struct ks_error none;
     bool has_vendor = ks_path_of_sibling(vendor, "vendor", &none) == 0;

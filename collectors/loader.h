@@ -9,8 +9,8 @@ struct ks_library {
 };
 
 /* Looks for the first of the sonames (ending with NULL) that exists: in `folders` (separated by
- * colons, or NULL), among the wheels in a folder "vendor" beside the worker, by the system's
- * loader, in CUDA toolkits, then among the NVIDIA wheels of the Python installations that the
+ * colons, or NULL) and LD_LIBRARY_PATH, among the wheels in a folder "vendor" beside the worker, by
+ * the system's loader, in CUDA toolkits, then among the wheels of the Python installations that the
  * environment points to. */
 int ks_library_find(struct ks_library *out, const char *const *sonames, const char *folders,
                     struct ks_error *err);
