@@ -3,12 +3,18 @@
 add_library(ks_vendor_headers INTERFACE)
 
 find_path(KS_ONEDNN_INCLUDE_DIR dnnl.h)
-if(KS_ONEDNN_INCLUDE_DIR)
+find_library(KS_ONEDNN_LIBRARY dnnl HINTS ${KS_ONEDNN_INCLUDE_DIR}/../lib)
+if(KS_ONEDNN_INCLUDE_DIR AND KS_ONEDNN_LIBRARY)
   set(KS_HAVE_ONEDNN ON)
-  target_compile_definitions(ks_vendor_headers INTERFACE KS_HAVE_ONEDNN)
+  # The soname does not follow from the version: Debian's 3.7 is libdnnl.so.3.6.
+  execute_process(COMMAND ${CMAKE_OBJDUMP} -p ${KS_ONEDNN_LIBRARY} OUTPUT_VARIABLE dynamic
+                  COMMAND_ERROR_IS_FATAL ANY)
+  string(REGEX MATCH "SONAME +([^\n]+)" soname "${dynamic}")
+  target_compile_definitions(ks_vendor_headers
+                             INTERFACE KS_HAVE_ONEDNN KS_ONEDNN_SONAME="${CMAKE_MATCH_1}")
   target_include_directories(ks_vendor_headers SYSTEM INTERFACE ${KS_ONEDNN_INCLUDE_DIR})
 else()
-  message(NOTICE "oneDNN's headers were not found, so the cpu device is left out.")
+  message(NOTICE "oneDNN was not found, so the cpu device is left out.")
 endif()
 
 # Writes "static const char *const TABLE[] = {[20] = "128x128", ...};" from one of the header's enums.

@@ -17,7 +17,6 @@ int ks_onednn_probe(struct ks_probe *probe, struct ks_device *device, struct ks_
 
 struct ks_onednn ks_onednn;
 #define KS_API ks_onednn
-#define SONAME(major) "libdnnl.so." KS_STRINGIFY(major)
 
 int ks_onednn_check(dnnl_status_t status, const char *call, struct ks_error *err)
 {
@@ -45,7 +44,7 @@ static int start(const struct ks_library *library, struct ks_error *err)
 
 int ks_onednn_probe(struct ks_probe *probe, struct ks_device *device, struct ks_error *err)
 {
-    static const char *const sonames[] = {SONAME(DNNL_VERSION_MAJOR), NULL};
+    static const char *const sonames[] = {KS_ONEDNN_SONAME, NULL};
     struct ks_library library;
     struct ks_error problem;
     if (ks_library_find(&library, sonames, probe->library_path, &problem) ||

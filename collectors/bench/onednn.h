@@ -1,5 +1,5 @@
 /* oneDNN, opened at run time. Versions 2 and 3 differ in how descriptors are made and owned; the
- * functions here hide that. A build runs with the major version that it was compiled against. */
+ * functions here hide that. A build loads the soname that it was compiled against. */
 #ifndef KS_ONEDNN_H
 #define KS_ONEDNN_H
 #include "collectors/loader.h"
