@@ -169,6 +169,10 @@ int ks_trace_check(const struct ks_trace_reader *reader, struct ks_error *err)
     if (reader->mark.cupti_error)
         return ks_fail(err, KS_E_TRUNCATED, "the trace is truncated: CUPTI failed with error %u",
                        reader->mark.cupti_error);
+    /* A forced flush returns every buffer, unless someone else's callbacks now get them. */
+    if (reader->mark.header.type == KS_TRACE_END && reader->mark.unreturned)
+        return ks_fail(err, KS_E_TRUNCATED,
+                       "the trace is truncated: another profiler took CUPTI over");
     if (lost.dropped || lost.untimed || lost.unreadable || lost.discarded)
         return ks_fail(err, KS_E_TRUNCATED,
                        "the trace is truncated: %" PRIu64 " records dropped by CUPTI, %" PRIu64

@@ -96,6 +96,12 @@ def test_dropped_records_are_counted(tracing):
     assert "200 records dropped" in trace["reason"]
 
 
+def test_losing_cupti_to_another_profiler_is_truncation(tracing):
+    tracing.lab.configure(cupti_takeover=1)
+    trace = tracing.app(1, 50, "exit")
+    assert (trace["capture"], "another profiler" in trace["reason"]) == ("truncated", True)
+
+
 def test_the_program_runs_even_where_it_cannot_be_traced(tracing):
     tracing.lab.configure(cupti_busy=1)
     trace = tracing.app(1, 5, "exit")
