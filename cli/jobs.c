@@ -46,11 +46,7 @@ static int list(const struct ks_command *command, struct ks_error *err)
         ks_client_list(&page, command, (struct ks_call){"/jobs", .query = query},
                        ks_json_int(command->options, "limit"), err))
         return -1;
-    if (command->json)
-        return ks_print_json(page, err);
-    struct ks_buf out = KS_REPORT_BUFFER;
-    ks_view_table(&out, KS_FORMAT_TEXT, json_object_get(page, "items"), columns);
-    return ks_print(&out, err);
+    return ks_print_page(command, page, columns, err);
 }
 
 static int cancel(const struct ks_command *command, struct ks_error *err)

@@ -13,11 +13,7 @@ static int list(const struct ks_command *command, struct ks_error *err)
         ks_client_list(&page, command, (struct ks_call){"/runs", .query = query},
                        ks_json_int(command->options, "limit"), err))
         return -1;
-    if (command->json)
-        return ks_print_json(page, err);
-    struct ks_buf out = KS_REPORT_BUFFER;
-    ks_view_runs(&out, KS_FORMAT_TEXT, json_object_get(page, "items"));
-    return ks_print(&out, err);
+    return ks_print_page(command, page, ks_run_columns, err);
 }
 
 static const struct ks_column run_lines[] = {

@@ -92,7 +92,7 @@ static int print_runs(const struct ks_command *command, const json_t *job, json_
     }
     struct ks_buf out = KS_REPORT_BUFFER;
     if (!command->json)
-        ks_view_runs(&out, ks_verdict_format(command), runs);
+        ks_view_table(&out, ks_verdict_format(command), runs, ks_run_columns);
     if (ks_print(&out, err) || ks_json_put(result, "runs", json_incref(runs), err))
         return -1;
     return all_ok ? KS_EXIT_OK : KS_EXIT_FAILED;

@@ -47,11 +47,7 @@ static int list(const struct ks_command *command, const char *folder, struct ks_
     json_auto_t *page = NULL;
     if (ks_access_list(&page, folder, err))
         return -1;
-    if (command->json)
-        return ks_print_json(page, err);
-    struct ks_buf out = KS_REPORT_BUFFER;
-    ks_view_table(&out, KS_FORMAT_TEXT, json_object_get(page, "items"), columns);
-    return ks_print(&out, err);
+    return ks_print_page(command, page, columns, err);
 }
 
 static int revoke_one(const struct ks_command *command, const char *folder, struct ks_error *err)

@@ -94,21 +94,27 @@ void ks_view_record(struct ks_buf *out, const json_t *record, const struct ks_co
     ks_table_finish(&table, KS_FORMAT_TEXT, out);
 }
 
-void ks_view_runs(struct ks_buf *out, enum ks_format format, const json_t *runs)
+int ks_print_page(const struct ks_command *command, const json_t *page,
+                  const struct ks_column *columns, struct ks_error *err)
 {
-    static const struct ks_column columns[] = {
-        {"run", "id", KS_CELL_PLAIN},
-        {"job", "job", KS_CELL_PLAIN},
-        {"device", "device_name", KS_CELL_PLAIN},
-        {"status", "status", KS_CELL_PLAIN},
-        {"latency", "latency_ns.median", KS_CELL_DURATION},
-        {"TFLOP/s", "tflops", KS_CELL_NUMBER},
-        {"GB/s", "gbps", KS_CELL_NUMBER},
-        {"parameters", "params", KS_CELL_OBJECT},
-        {"tactic", "tactic", KS_CELL_PLAIN},
-        {"labels", "labels", KS_CELL_OBJECT},
-        {"reason", "reason", KS_CELL_PLAIN},
-        {0},
-    };
-    ks_view_table(out, format, runs, columns);
+    if (command->json)
+        return ks_print_json(page, err);
+    struct ks_buf out = KS_REPORT_BUFFER;
+    ks_view_table(&out, KS_FORMAT_TEXT, json_object_get(page, "items"), columns);
+    return ks_print(&out, err);
 }
+
+const struct ks_column ks_run_columns[] = {
+    {"run", "id", KS_CELL_PLAIN},
+    {"job", "job", KS_CELL_PLAIN},
+    {"device", "device_name", KS_CELL_PLAIN},
+    {"status", "status", KS_CELL_PLAIN},
+    {"latency", "latency_ns.median", KS_CELL_DURATION},
+    {"TFLOP/s", "tflops", KS_CELL_NUMBER},
+    {"GB/s", "gbps", KS_CELL_NUMBER},
+    {"parameters", "params", KS_CELL_OBJECT},
+    {"tactic", "tactic", KS_CELL_PLAIN},
+    {"labels", "labels", KS_CELL_OBJECT},
+    {"reason", "reason", KS_CELL_PLAIN},
+    {0},
+};

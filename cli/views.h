@@ -2,6 +2,7 @@
 #ifndef KS_VIEWS_H
 #define KS_VIEWS_H
 #include "analysis/report/table.h"
+#include "cli/verb.h"
 
 enum ks_cell {
     KS_CELL_PLAIN,
@@ -23,8 +24,11 @@ struct ks_column {
 /* A row an item. Columns that would be empty are left out, except from CSV. */
 void ks_view_table(struct ks_buf *out, enum ks_format format, const json_t *items,
                    const struct ks_column *columns);
+/* Prints a page of a list: as that table, or as JSON if the command asks. */
+int ks_print_page(const struct ks_command *command, const json_t *page,
+                  const struct ks_column *columns, struct ks_error *err);
 /* A line for each column that the record has. */
 void ks_view_record(struct ks_buf *out, const json_t *record, const struct ks_column *columns);
 
-void ks_view_runs(struct ks_buf *out, enum ks_format format, const json_t *runs);
+extern const struct ks_column ks_run_columns[];
 #endif

@@ -244,7 +244,7 @@ void ks_jobspec_clear(struct ks_jobspec *spec)
     *spec = (struct ks_jobspec){0};
 }
 
-json_t *ks_jobspec_point(const struct ks_jobspec *spec, size_t point)
+static json_t *swept_values(const struct ks_jobspec *spec, size_t point)
 {
     json_auto_t *values = json_object();
     size_t stride = spec->point_count;
@@ -263,7 +263,7 @@ json_t *ks_jobspec_params(const struct ks_jobspec *spec, size_t point, size_t ar
 {
     json_auto_t *params = json_copy(spec->params);
     json_t *overrides = json_array_get(spec->arms, arm);
-    if (json_object_update_new(params, ks_jobspec_point(spec, point)) ||
+    if (json_object_update_new(params, swept_values(spec, point)) ||
         (overrides && json_object_update(params, overrides)))
         return NULL;
     return json_incref(params);

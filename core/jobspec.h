@@ -31,8 +31,7 @@ extern const struct ks_param ks_job_fields[];
 int ks_jobspec_parse(struct ks_jobspec *spec, json_t *request, struct ks_error *err);
 void ks_jobspec_clear(struct ks_jobspec *spec);
 
-/* New objects: the swept values at a point (the last key varies fastest), and all parameters. */
-json_t *ks_jobspec_point(const struct ks_jobspec *spec, size_t point);
+/* A new object of all the parameters of one run. The sweep's last key varies fastest. */
 json_t *ks_jobspec_params(const struct ks_jobspec *spec, size_t point, size_t arm);
 
 /* How many verdicts the job gives, which is what the summary's error is shared among. */

@@ -7,9 +7,9 @@
 #include <string.h>
 
 const char *const ks_run_status_names[] = {"ok", "out_of_memory", "unsupported", "failed", NULL};
-const char *const ks_capture_names[] = {"complete", "truncated", "empty", "untraced", NULL};
+static const char *const capture_names[] = {"complete", "truncated", "empty", "untraced", NULL};
 const char *const ks_stop_names[] = {"decided", "budget", "max_rounds", NULL};
-const char *const ks_tactic_status_names[] = {"ok", "too_slow", "refused", "failed", NULL};
+static const char *const tactic_status_names[] = {"ok", "too_slow", "refused", "failed", NULL};
 static const char *const schedule_names[] = {"alone", "turns", "alternating", NULL};
 
 #define KS_RECORD struct ks_round
@@ -52,7 +52,7 @@ const struct ks_schema ks_kernel_schema = KS_SCHEMA("Kernel", KS_RECORD, kernel_
 static const struct ks_field tactic_fields[] = {
     KS_FIELD(layer, KS_F_TEXT, .help = "What the tactic implements"),
     KS_FIELD(name, KS_F_TEXT, .help = "A name that the tactic parameter accepts"),
-    KS_FIELD(status, KS_F_ENUM, .help = "What came of trying it", .names = ks_tactic_status_names),
+    KS_FIELD(status, KS_F_ENUM, .help = "What came of trying it", .names = tactic_status_names),
     KS_FIELD(reason, KS_F_TEXT, .help = "Why it has no time"),
     KS_FIELD(time_ns, KS_F_INT, .help = "Latency during the search"),
     KS_FIELD(chosen, KS_F_FLAG, .help = "The run used it"),
@@ -85,7 +85,7 @@ static const struct ks_field run_fields[] = {
     KS_FIELD(params, KS_F_OBJECT, .help = "Every parameter, defaults included"),
     KS_FIELD(labels, KS_F_OBJECT, .help = "The job's labels"),
     KS_FIELD(environment, KS_F_OBJECT, .help = "Host, driver and the libraries really loaded"),
-    KS_FIELD(capture, KS_F_ENUM, .help = "State of the kernel trace", .names = ks_capture_names),
+    KS_FIELD(capture, KS_F_ENUM, .help = "State of the kernel trace", .names = capture_names),
     KS_FIELD(schedule, KS_F_ENUM, .help = "How the arms shared the device",
              .names = schedule_names),
     KS_FIELD(stopped, KS_F_ENUM, .help = "Why no more rounds were run", .names = ks_stop_names),

@@ -14,8 +14,7 @@ enum ks_capture {
 enum ks_schedule { KS_SCHEDULE_ALONE, KS_SCHEDULE_TURNS, KS_SCHEDULE_ALTERNATING };
 enum ks_stop { KS_STOP_DECIDED, KS_STOP_BUDGET, KS_STOP_MAX_ROUNDS };
 enum ks_tactic_status { KS_TACTIC_OK, KS_TACTIC_TOO_SLOW, KS_TACTIC_REFUSED, KS_TACTIC_FAILED };
-extern const char *const ks_run_status_names[],
-    *const ks_capture_names[], *const ks_stop_names[], *const ks_tactic_status_names[];
+extern const char *const ks_run_status_names[], *const ks_stop_names[];
 
 /* One fresh process of one arm: the unit of evidence. */
 struct ks_round {
