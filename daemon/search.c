@@ -57,9 +57,10 @@ static int time_tactic(struct search *search, struct ks_tactic *tactic, struct k
     int64_t took_ns = ks_monotonic_ns() - began_ns;
     search->quickest_prepare_ns = first ? took_ns : ks_min(search->quickest_prepare_ns, took_ns);
     tactic->workspace_bytes = ks_json_int(reply, "workspace_bytes");
-    if (tactic->time_ns == KS_NULL)
-        tactic->time_ns = ks_json_int(reply, "first_ns");
-    /* One long iteration is measurement enough. */
+    int64_t once_ns = ks_json_int(reply, "first_ns");
+    tactic->time_ns = tactic->time_ns == KS_NULL ? once_ns : ks_min(tactic->time_ns, once_ns);
+    /* A long iteration is not repeated here, but an earlier long one never outweighs a short one.
+     */
     if (tactic->time_ns > pace->round_ns / 4)
         return 0;
 

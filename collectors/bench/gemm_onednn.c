@@ -55,6 +55,11 @@ static int make_plan(struct plan *plan, const struct ks_gemm *g, struct ks_error
                                   plan->layouts[RESULT], err);
 }
 
+static bool is_reference(const_dnnl_primitive_desc_t candidate)
+{
+    return ks_text_starts(ks_onednn_name(candidate), "ref");
+}
+
 static int supports(const struct ks_device *device, const json_t *params, struct ks_error *err)
 {
     struct ks_gemm g = ks_gemm_from_params(params);
@@ -70,8 +75,7 @@ static int supports(const struct ks_device *device, const json_t *params, struct
      * code, whose time says nothing about the precision. */
     struct plan plan = {0};
     int status = make_plan(&plan, &g, err);
-    bool emulated = !status && g.input_bytes == 2 &&
-                    ks_text_starts(ks_onednn_name(plan.candidates.items[0]), "ref");
+    bool emulated = !status && g.input_bytes == 2 && is_reference(plan.candidates.items[0]);
     free_plan(&plan);
     if (emulated || (status && err->code == KS_E_UNSUPPORTED))
         return ks_fail(err, KS_E_UNSUPPORTED, "oneDNN %s has no native %s gemm on this CPU",
@@ -137,6 +141,15 @@ static int pack_weights(struct state *state, ks_onednn_layout wanted, struct ks_
     return status;
 }
 
+static int launch(void *opaque, struct ks_error *err)
+{
+    const struct state *state = opaque;
+    const dnnl_exec_arg_t arguments[] = {{DNNL_ARG_SRC, state->memories[SOURCE]},
+                                         {DNNL_ARG_WEIGHTS, state->memories[WEIGHTS]},
+                                         {DNNL_ARG_DST, state->memories[RESULT]}};
+    return ks_onednn_execute(state->matmul, KS_COUNT(arguments), arguments, err);
+}
+
 static int select_tactic(void *opaque, size_t index, struct ks_tactic *tactic, struct ks_error *err)
 {
     (void)tactic;
@@ -148,16 +161,11 @@ static int select_tactic(void *opaque, size_t index, struct ks_tactic *tactic, s
                      err) ||
         KS_ONEDNN(err, dnnl_primitive_create, &state->matmul, candidate))
         return -1;
+    /* A first call may generate code for far longer than it computes, and must not pass for the
+     * tactic's time. The reference code generates none, and is too slow to run twice. */
+    if (!is_reference(candidate) && launch(state, err))
+        return -1;
     return ks_gemm_data_spoil(&state->data, err);
-}
-
-static int launch(void *opaque, struct ks_error *err)
-{
-    const struct state *state = opaque;
-    const dnnl_exec_arg_t arguments[] = {{DNNL_ARG_SRC, state->memories[SOURCE]},
-                                         {DNNL_ARG_WEIGHTS, state->memories[WEIGHTS]},
-                                         {DNNL_ARG_DST, state->memories[RESULT]}};
-    return ks_onednn_execute(state->matmul, KS_COUNT(arguments), arguments, err);
 }
 
 static void close_engine(void *opaque)
