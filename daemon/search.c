@@ -59,8 +59,7 @@ static int time_tactic(struct search *search, struct ks_tactic *tactic, struct k
     tactic->workspace_bytes = ks_json_int(reply, "workspace_bytes");
     int64_t once_ns = ks_json_int(reply, "first_ns");
     tactic->time_ns = tactic->time_ns == KS_NULL ? once_ns : ks_min(tactic->time_ns, once_ns);
-    /* A long iteration is not repeated here, but an earlier long one never outweighs a short one.
-     */
+    /* One long iteration is enough, once any shorter timing has had its say. */
     if (tactic->time_ns > pace->round_ns / 4)
         return 0;
 
