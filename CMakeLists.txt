@@ -55,7 +55,7 @@ function(ks_folder name)
   target_link_libraries(ks_${name} PUBLIC ${ARG_USES})
 endfunction()
 
-ks_folder(core USES PkgConfig::JANSSON PkgConfig::ZSTD m)
+ks_folder(core USES PkgConfig::JANSSON PkgConfig::ZSTD PkgConfig::XXHASH m)
 ks_folder(analysis USES ks_core Threads::Threads)
 ks_folder(storage USES ks_core PkgConfig::SQLITE Threads::Threads)
 ks_folder(daemon USES ks_analysis ks_storage PkgConfig::GNUTLS PkgConfig::INIH)
@@ -80,7 +80,7 @@ if(NOT KS_HAVE_ONEDNN)
   list(APPEND left_out ".*_onednn")
 endif()
 ks_folder(collectors USES ks_analysis ks_vendor_headers Threads::Threads ${CMAKE_DL_LIBS}
-          PkgConfig::ZLIB PkgConfig::XXHASH PkgConfig::SQLITE EXCEPT ${left_out})
+          PkgConfig::ZLIB PkgConfig::SQLITE EXCEPT ${left_out})
 add_executable(kernscope-worker collectors/worker.c)
 target_link_libraries(kernscope-worker PRIVATE ks_collectors)
 

@@ -1,8 +1,8 @@
 /* Launches in time, as any collector hands them to the reducer. */
 #ifndef KS_TIMELINE_H
 #define KS_TIMELINE_H
-#include "collectors/reduce/set.h"
 #include "core/record.h"
+#include "core/set.h"
 
 enum ks_launch_kind { KS_LAUNCH_KERNEL, KS_LAUNCH_COPY, KS_LAUNCH_MEMSET };
 

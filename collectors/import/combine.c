@@ -6,7 +6,7 @@
 #include "collectors/import/format.h"
 #include "collectors/import/layers.h"
 #include "collectors/import/merge.h"
-#include "collectors/reduce/set.h"
+#include "core/set.h"
 #include "core/text.h"
 
 #include <stdlib.h>

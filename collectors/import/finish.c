@@ -2,8 +2,8 @@
 
 #include "collectors/import/check.h"
 #include "collectors/import/format.h"
-#include "collectors/reduce/set.h"
 #include "core/clock.h"
+#include "core/set.h"
 #include "core/text.h"
 
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 #include "collectors/import/layers.h"
 
 #include "collectors/import/fill.h"
-#include "collectors/reduce/set.h"
+#include "core/set.h"
 
 #include <stdlib.h>
 #include <string.h>

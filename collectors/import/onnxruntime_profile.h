@@ -2,7 +2,7 @@
 #ifndef KS_ONNXRUNTIME_PROFILE_H
 #define KS_ONNXRUNTIME_PROFILE_H
 #include "collectors/import/batch.h"
-#include "collectors/reduce/set.h"
+#include "core/set.h"
 
 /* The executions of the node whose layer has the same position. */
 struct ks_ort_node {

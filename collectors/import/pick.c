@@ -3,7 +3,7 @@
  * A joint is parsed the first time, and after that only compared. */
 #include "collectors/import/syntax.h"
 
-#include "collectors/reduce/set.h"
+#include "core/set.h"
 #include "core/text.h"
 
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 #ifndef KS_REPLAY_H
 #define KS_REPLAY_H
 #include "collectors/import/batch.h"
-#include "collectors/reduce/set.h"
+#include "core/set.h"
 
 /* What the launches of a row share. It is a key, so it has no padding. */
 struct ks_replay_form {

@@ -2,7 +2,7 @@
 #include "analysis/names.h"
 #include "collectors/import/format.h"
 #include "collectors/import/import.h"
-#include "collectors/reduce/set.h"
+#include "core/set.h"
 #include "core/text.h"
 #include "tests/fuzz/oracle.h"
 

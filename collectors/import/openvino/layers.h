@@ -3,7 +3,7 @@
 #ifndef KS_OPENVINO_LAYERS_H
 #define KS_OPENVINO_LAYERS_H
 #include "collectors/import/batch.h"
-#include "collectors/reduce/set.h"
+#include "core/set.h"
 
 enum ks_openvino_status { KS_OPENVINO_NO_STATUS, KS_OPENVINO_EXECUTED, KS_OPENVINO_SKIPPED };
 enum ks_openvino_status ks_openvino_status_of(const char *text);

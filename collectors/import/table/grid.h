@@ -2,7 +2,7 @@
 #ifndef KS_TABLE_GRID_H
 #define KS_TABLE_GRID_H
 #include "collectors/import/table/locate.h"
-#include "collectors/reduce/set.h"
+#include "core/set.h"
 
 enum { KS_MAX_TABLE_COLUMNS = 256 };
 

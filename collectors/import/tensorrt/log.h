@@ -4,7 +4,7 @@
 #include "collectors/import/batch.h"
 #include "collectors/import/tensorrt/line.h"
 #include "collectors/import/tensorrt/words.h"
-#include "collectors/reduce/set.h"
+#include "core/set.h"
 
 /* A tactic that the builder tried. Its texts come from ks_trt_keep, so pointers can be compared. */
 struct ks_trt_candidate {

@@ -1,4 +1,4 @@
-#include "collectors/reduce/set.h"
+#include "core/set.h"
 
 #include <stdlib.h>
 #include <string.h>
