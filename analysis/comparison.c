@@ -1,8 +1,72 @@
 #include "analysis/comparison.h"
 
+#include "analysis/explain/rows.h"
 #include "analysis/findings.h"
+#include "core/sort.h"
 
 #include <stdio.h>
+
+enum { MAX_BYTES = 256 << 20 };
+
+struct share {
+    enum ks_cause cause;
+    int64_t ns;
+};
+
+static int larger_share(const void *left, const void *right)
+{
+    return ks_order(llabs(((const struct share *)right)->ns),
+                    llabs(((const struct share *)left)->ns));
+}
+
+static json_t *accounting(const struct ks_explanation *explanation)
+{
+    json_auto_t *list = json_array();
+    struct share shares[KS_CAUSES];
+    for (int cause = 0; cause < KS_CAUSES; cause++)
+        shares[cause] = (struct share){(enum ks_cause)cause, explanation->accounting_ns[cause]};
+    ks_sort(shares, KS_CAUSE_UNEXPLAINED, sizeof *shares, larger_share);
+    for (int i = 0; i < KS_CAUSES && explanation->pair->verdict != KS_INCOMPARABLE; i++)
+        if ((shares[i].ns || i == KS_CAUSE_UNEXPLAINED) &&
+            json_array_append_new(list,
+                                  json_pack("{ss sI}", "cause", ks_cause_names[shares[i].cause],
+                                            "delta_ns", (json_int_t)shares[i].ns)))
+            return NULL;
+    return json_incref(list);
+}
+
+/* Appends an object that has members, and leaves it open for more. */
+static void write_open(struct ks_buf *out, const json_t *object)
+{
+    ks_json_write(out, object, JSON_COMPACT);
+    if (out->size)
+        out->data[out->size - 1] = ',';
+}
+
+static int check_size(const struct ks_buf *text, struct ks_error *err)
+{
+    if (text->over_limit)
+        return ks_fail(err, KS_E_TOO_LARGE,
+                       "the comparison is larger than the limit of %zu MiB; ask for fewer rows "
+                       "with rows=, or fewer pairs with where=",
+                       text->limit >> 20);
+    return ks_buf_check(text, "the comparison", err);
+}
+
+static int write_pair(struct ks_buf *out, const struct ks_explanation *explanation,
+                      const json_t *on, struct ks_error *err)
+{
+    json_auto_t *json = ks_pair_to_json(explanation->pair, on);
+    if (ks_json_put(json, "accounting", accounting(explanation), err) ||
+        ks_json_put(json, "findings", ks_pair_findings(explanation), err))
+        return -1;
+    ks_buf_puts(out, out->size ? "," : "");
+    write_open(out, json);
+    if (ks_rows_write(out, explanation, err))
+        return -1;
+    ks_buf_puts(out, "}");
+    return check_size(out, err);
+}
 
 int ks_comparison_add(struct ks_comparison *comparison, const struct ks_run *base,
                       const struct ks_run *test, struct ks_error *err)
@@ -12,14 +76,15 @@ int ks_comparison_add(struct ks_comparison *comparison, const struct ks_run *bas
     if (comparison->arms && test->head.arm > 0 && test->head.arm < KS_MAX_ARMS)
         ks_summary_add(&comparison->by_arm[test->head.arm], &pair);
     comparison->not_paired +=
-        pair.verdict != KS_INCOMPARABLE && pair.estimate.evidence != KS_PAIRED;
+        pair.verdict != KS_INCOMPARABLE && pair.estimate.evidence == KS_REPEATED;
 
-    if (!comparison->pairs)
-        comparison->pairs = json_array();
-    json_t *json = ks_pair_to_json(&pair, comparison->pairing->on);
-    if (ks_json_push(comparison->pairs, json, err))
-        return -1;
-    return ks_json_put(json, "findings", ks_pair_findings(&pair), err);
+    struct ks_explanation explanation;
+    comparison->pairs.limit = MAX_BYTES;
+    bool failed = ks_explain(&explanation, &pair, err) ||
+                  write_pair(&comparison->pairs, &explanation, comparison->pairing->on, err) ||
+                  ks_sweep_add(&comparison->sweep, &pair, comparison->pairing->on, err);
+    ks_explanation_clear(&explanation);
+    return failed ? -1 : 0;
 }
 
 static json_t *findings(const struct ks_comparison *comparison)
@@ -49,8 +114,8 @@ static json_t *findings(const struct ks_comparison *comparison)
         char message[160];
         snprintf(message, sizeof message, "%s: %zu.", notes[i].what, notes[i].count);
         json_t *evidence = json_pack("{sI}", "count", (json_int_t)notes[i].count);
-        if (json_array_append_new(list,
-                                  ks_finding_new(notes[i].code, message, evidence, notes[i].next)))
+        if (json_array_append_new(list, ks_finding_new(notes[i].code, KS_FINDING_CAVEAT, message,
+                                                       evidence, notes[i].next)))
             return NULL;
     }
     return json_incref(list);
@@ -79,22 +144,38 @@ static json_t *arm_summaries(const struct ks_comparison *comparison)
     return json_incref(list);
 }
 
-int ks_comparison_to_json(json_t **out, const struct ks_comparison *comparison,
-                          struct ks_error *err)
+int ks_comparison_write(struct ks_buf *out, const struct ks_comparison *comparison,
+                        struct ks_error *err)
 {
     const struct ks_pairing *pairing = comparison->pairing;
     json_auto_t *overall = summary(comparison, &comparison->all);
-    if (ks_json_put(overall, "arms", arm_summaries(comparison), err))
+    json_auto_t *whole = json_pack("{sO sO sO sO so}", "on", pairing->on, "unpaired",
+                                   pairing->unpaired, "superseded", pairing->superseded, "summary",
+                                   overall, "findings", findings(comparison));
+    if (!whole)
+        return ks_fail_memory(err);
+    if (ks_json_put(overall, "arms", arm_summaries(comparison), err) ||
+        ks_sweep_report(whole, &comparison->sweep, err))
         return -1;
-    *out = json_pack("{so sO sO sO sO so}", "pairs",
-                     comparison->pairs ? json_incref(comparison->pairs) : json_array(), "on",
-                     pairing->on, "unpaired", pairing->unpaired, "superseded", pairing->superseded,
-                     "summary", overall, "findings", findings(comparison));
-    return *out ? 0 : ks_fail_memory(err);
+    write_open(out, whole);
+    ks_buf_puts(out, "\"pairs\":[");
+    ks_buf_add(out, comparison->pairs.data, comparison->pairs.size);
+    ks_buf_puts(out, "]}\n");
+    return check_size(out, err);
+}
+
+int ks_comparison_to_json(json_t **out, const struct ks_comparison *comparison,
+                          struct ks_error *err)
+{
+    struct ks_buf text = KS_BUF(MAX_BYTES);
+    bool failed = ks_comparison_write(&text, comparison, err) ||
+                  ks_json_parse(out, text.data, text.size, "the comparison", err);
+    ks_buf_free(&text);
+    return failed ? -1 : 0;
 }
 
 void ks_comparison_clear(struct ks_comparison *comparison)
 {
-    json_decref(comparison->pairs);
-    comparison->pairs = NULL;
+    ks_buf_free(&comparison->pairs);
+    ks_sweep_clear(&comparison->sweep);
 }

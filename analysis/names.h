@@ -92,6 +92,9 @@ static inline bool ks_op_multiplies(enum ks_op op)
     return op >= KS_OP_GEMM && op <= KS_OP_ATTENTION;
 }
 
+/* The name without return type, scopes and most template arguments, cut to fit. size >= 16. */
+void ks_name_shorten(char *out, size_t size, const char *name);
+
 /* The reply of GET /classify. */
 json_t *ks_name_to_json(const char *name);
 /* Up to `count` rows of a run's list from `first` on, as clients read them: kernels, tactics and

@@ -1,8 +1,22 @@
 /* One pair of runs, judged. */
 #ifndef KS_PAIR_H
 #define KS_PAIR_H
+#include "analysis/balance.h"
 #include "analysis/verdict.h"
 #include "core/selector.h"
+
+/* How rows are rolled up. */
+enum ks_grouping {
+    KS_UNGROUPED,
+    KS_GROUP_LAYER,
+    KS_GROUP_KERNEL,
+    KS_GROUP_OPERATION,
+    KS_GROUP_PRECISION,
+    KS_GROUP_TENSOR_CORE
+};
+/* Those of the groupings from KS_GROUP_LAYER on. */
+extern const char *const ks_grouping_names[];
+enum ks_grouping ks_grouping_of(const char *name); /* which may be NULL */
 
 /* What was asked of a comparison. */
 struct ks_question {
@@ -11,6 +25,8 @@ struct ks_question {
     size_t family;            /* the summary's error is shared among this many pairs */
     bool by_arm;              /* the pairs are a job's arms */
     const struct ks_selector *selectors[2]; /* NULL for a job */
+    enum ks_grouping grouping;
+    size_t max_rows; /* of a pair, the last of which then holds the rest; 0 for the default */
 };
 
 struct ks_pair {
@@ -21,22 +37,33 @@ struct ks_pair {
     enum ks_verdict family_verdict; /* at the stricter level that the summary uses */
     struct ks_estimate estimate;    /* unless incomparable */
     double threshold_percent;
+    struct ks_balance balance;
+};
+
+/* Why no ratio of two runs can be right. */
+enum ks_obstacle {
+    KS_NO_OBSTACLE,
+    KS_LACKS_METRIC,
+    KS_UNEQUAL_WORK,
+    KS_BATCH_UNKNOWN,      /* only one throughput counts items */
+    KS_ITERATIONS_UNKNOWN, /* only one capture counts its iterations */
+    KS_ITERATIONS_DIFFER,  /* two programs mean different things by one */
+    KS_LAYERS_INCOMPLETE,  /* a trace's ranges hold too little of it to set against an engine's
+                              layers */
 };
 
 struct ks_pair ks_pair_judge(const struct ks_run *base, const struct ks_run *test,
                              const struct ks_question *question);
 
-/* Whether its kernel time is that of the whole capture, for want of iterations. */
-bool ks_is_whole_capture(const struct ks_run_head *head);
-/* Whether two captures without iterations launch the very same kernels, but not as often: windows
- * on one program that hold unequal work. */
-bool ks_pair_work_differs(const struct ks_pair *pair);
-/* Whether two runs mean different things by an iteration, so that no ratio can be right. */
-bool ks_pair_units_differ(const struct ks_pair *pair, enum ks_metric metric);
+/* The same two runs by another metric. */
+struct ks_pair ks_pair_by_metric(const struct ks_pair *of, enum ks_metric metric);
+enum ks_obstacle ks_pair_obstacle(const struct ks_pair *pair, enum ks_metric metric);
+/* Base's (0) or test's (1) time, as the estimate has it. The pair must be comparable. */
+int64_t ks_pair_time_ns(const struct ks_pair *pair, int side);
 
 /* A new object {key: {base, test}} of the parameters and set-up keys that differ. */
 json_t *ks_pair_differences(const struct ks_pair *pair);
 
-/* Everything but the findings. `on` lists the keys that the two have in common. */
+/* Everything but the explanation. `on` lists the keys that the two have in common. */
 json_t *ks_pair_to_json(const struct ks_pair *pair, const json_t *on);
 #endif

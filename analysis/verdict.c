@@ -10,6 +10,18 @@ const char *const ks_evidence_names[] = {"paired", "repeated", "single", NULL};
 const char *const ks_metric_names[] = {"latency", "throughput", "kernel", "layers", NULL};
 
 enum { MAX_PAIRED_TURNS = 64, ROUNDING_STEPS = 3 };
+static const double max_ns = 1e17; /* three years; dozens of such times add up within 64 bits */
+
+bool ks_is_whole_capture(const struct ks_run_head *head)
+{
+    /* Only a program with iteration ranges has a warm-up. */
+    return head->iterations == KS_NULL || (head->command && head->warmup_iterations == KS_NULL);
+}
+
+int64_t ks_whole_ns(double ns)
+{
+    return llround(fmin(fmax(ns, -max_ns), max_ns));
+}
 
 double ks_kernel_time_ns(const struct ks_run_head *head)
 {
@@ -19,8 +31,7 @@ double ks_kernel_time_ns(const struct ks_run_head *head)
            (double)ks_max(head->iterations, 1);
 }
 
-/* The time that a metric compares, over the whole run; not above 0 where the run lacks it. */
-static double run_cost_ns(const struct ks_run_head *head, enum ks_metric metric)
+double ks_run_cost_ns(const struct ks_run_head *head, enum ks_metric metric)
 {
     const struct ks_latency *latency = &head->latency_ns;
     if (metric == KS_LATENCY)
@@ -35,9 +46,33 @@ static double run_cost_ns(const struct ks_run_head *head, enum ks_metric metric)
     return metric == KS_LAYERS ? (double)head->layer_ns : 0;
 }
 
+/* A trace has no figure of an engine's for its layers, so it is the kernel time within its ranges.
+ */
+static double cost_ns(const struct ks_run *run, enum ks_metric metric)
+{
+    if (metric != KS_LAYERS || run->head.layer_ns != KS_NULL ||
+        !(ks_run_cost_ns(&run->head, KS_KERNEL) > 0))
+        return ks_run_cost_ns(&run->head, metric);
+    double ns = 0;
+    for (size_t i = 0; i < run->layers.count; i++)
+        ns += (double)ks_max(((const struct ks_layer *)ks_list_at(&run->layers, i))->mean_ns, 0);
+    return ns;
+}
+
+double ks_run_share_in_layers(const struct ks_run *run)
+{
+    return run->head.layer_ns != KS_NULL ? 1 : cost_ns(run, KS_LAYERS) / cost_ns(run, KS_KERNEL);
+}
+
 bool ks_run_has_metric(const struct ks_run *run, enum ks_metric metric)
 {
-    return run->head.status == KS_RUN_OK && run_cost_ns(&run->head, metric) > 0;
+    return run->head.status == KS_RUN_OK && cost_ns(run, metric) > 0;
+}
+
+bool ks_runs_are_paired(const struct ks_run *base, const struct ks_run *test)
+{
+    return ks_text_is(base->head.pairing, test->head.pairing) &&
+           base->rounds.count == test->rounds.count;
 }
 
 static double round_log_ns(const struct ks_round *round, enum ks_metric metric)
@@ -94,11 +129,11 @@ static double log_items(const struct ks_run_head *head, enum ks_metric metric)
 {
     if (metric != KS_THROUGHPUT)
         return 0;
-    return log(run_cost_ns(head, KS_LATENCY) / run_cost_ns(head, KS_THROUGHPUT));
+    return log(ks_run_cost_ns(head, KS_LATENCY) / ks_run_cost_ns(head, KS_THROUGHPUT));
 }
 
 /* A program's rounds are untraced, so its kernel time is one capture's. */
-static bool has_rounds(const struct ks_run *run, enum ks_metric metric)
+bool ks_run_has_rounds(const struct ks_run *run, enum ks_metric metric)
 {
     const struct ks_round *rounds = run->rounds.items;
     for (size_t i = 0; metric == KS_KERNEL && i < run->rounds.count; i++)
@@ -121,20 +156,18 @@ struct ks_estimate ks_estimate_runs(const struct ks_run *base, const struct ks_r
                                     enum ks_metric metric)
 {
     double rounding = rounding_of(&base->head, metric) + rounding_of(&test->head, metric);
-    struct ks_estimate estimate = {KS_SINGLE, .base_ns = run_cost_ns(&base->head, metric),
+    struct ks_estimate estimate = {KS_SINGLE, .base_ns = cost_ns(base, metric),
                                    .rounding = rounding};
-    if (!has_rounds(base, metric) || !has_rounds(test, metric)) {
+    if (!ks_run_has_rounds(base, metric) || !ks_run_has_rounds(test, metric)) {
         const struct ks_latency *first = &base->head.latency_ns, *second = &test->head.latency_ns;
         bool by_means = metric == KS_LATENCY && ks_min(first->median, second->median) == KS_NULL &&
                         ks_min(first->mean, second->mean) > 0;
         estimate.base_ns = by_means ? (double)first->mean : estimate.base_ns;
         estimate.log_speedup =
-            log(estimate.base_ns /
-                (by_means ? (double)second->mean : run_cost_ns(&test->head, metric)));
+            log(estimate.base_ns / (by_means ? (double)second->mean : cost_ns(test, metric)));
         return estimate;
     }
-    if (ks_text_is(base->head.pairing, test->head.pairing) &&
-        base->rounds.count == test->rounds.count) {
+    if (ks_runs_are_paired(base, test)) {
         estimate = paired(&base->rounds, &test->rounds, metric);
     } else {
         estimate.evidence = KS_REPEATED;

@@ -19,7 +19,19 @@ struct ks_estimate {
     double rounding; /* how far printing too few digits may have moved log_speedup */
 };
 
+/* Rounded, and held within a range in which sums cannot overflow. */
+int64_t ks_whole_ns(double ns);
+
+/* The time that a metric compares; not above 0 where the head lacks it. */
+double ks_run_cost_ns(const struct ks_run_head *head, enum ks_metric metric);
 bool ks_run_has_metric(const struct ks_run *run, enum ks_metric metric);
+bool ks_run_has_rounds(const struct ks_run *run, enum ks_metric metric);
+/* How much of its work metric=layers counts. */
+double ks_run_share_in_layers(const struct ks_run *run);
+/* Whether they were measured together, round by round. */
+bool ks_runs_are_paired(const struct ks_run *base, const struct ks_run *test);
+/* Whether its kernel time is that of the whole capture, for want of iterations. */
+bool ks_is_whole_capture(const struct ks_run_head *head);
 /* Kernel time an iteration; a capture that does not count its iterations is one. NaN if unknown. */
 double ks_kernel_time_ns(const struct ks_run_head *head);
 

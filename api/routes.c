@@ -31,6 +31,11 @@ enum { MAX_KEY_BYTES = 255 };
      .choices = ks_metric_names}, \
         {"threshold", KS_P_REAL, NULL, "The smallest change that matters, in percent", \
          .max = 100}, \
+        {"group", KS_P_CHOICE, NULL, "What to roll the rows up by", .choices = ks_grouping_names}, \
+        {"rows",   KS_P_INT,  NULL, "The most rows of a pair; the last then holds the rest", \
+         .min = 1, .max = 1e6}, \
+        {"part", KS_P_CHOICE, NULL, "What a CSV lists; by default pairs, or with group its rows", \
+         .choices = ks_report_part_names}, \
     { \
         "format", KS_P_CHOICE, "json", "The form of the reply", .choices = formats \
     }
@@ -235,23 +240,32 @@ HANDLER(get_trace)
 HANDLER(get_comparison)
 {
     const json_t *query = request->query;
+    const char *format = ks_json_text(query, "format");
+    bool json = ks_text_is(format, "json"), csv = ks_text_is(format, "csv");
+    const struct ks_report_options options =
+        ks_report_options_of(csv ? KS_FORMAT_CSV : KS_FORMAT_MARKDOWN, query);
     const struct ks_compare_request asked = {
         ks_json_text(query, "base"),
         ks_json_text(query, "test"),
         ks_json_text(query, "where"),
         ks_json_text(query, "on"),
         ks_text_index(ks_metric_names, ks_json_text(query, "metric")),
-        ks_json_real(query, "threshold")};
+        ks_json_real(query, "threshold"),
+        ks_grouping_of(ks_json_text(query, "group")),
+        json ? options.rows : ks_report_rows_needed(options)};
     if (request->id == KS_NULL
-            ? ks_compare_selections(&reply->json, request->service, &asked, err)
-            : ks_compare_job(&reply->json, request->service, request->id, &asked, err))
+            ? ks_compare_selections(&reply->text, request->service, &asked, err)
+            : ks_compare_job(&reply->text, request->service, request->id, &asked, err))
         return -1;
-    const char *format = ks_json_text(query, "format");
-    if (ks_text_is(format, "json"))
+    reply->content_type = json  ? "application/json"
+                          : csv ? "text/csv; charset=utf-8"
+                                : "text/markdown; charset=utf-8";
+    if (json)
         return 0;
-    bool csv = ks_text_is(format, "csv");
-    ks_report_comparison(&reply->text, csv ? KS_FORMAT_CSV : KS_FORMAT_MARKDOWN, reply->json);
-    reply->content_type = csv ? "text/csv; charset=utf-8" : "text/markdown; charset=utf-8";
+    if (ks_json_parse(&reply->json, reply->text.data, reply->text.size, "the comparison", err))
+        return -1;
+    ks_buf_free(&reply->text);
+    ks_report_comparison(&reply->text, options, reply->json);
     return 0;
 }
 

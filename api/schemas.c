@@ -1,6 +1,7 @@
 #include "api/schemas.h"
 
 #include "analysis/verdict.h"
+#include "api/shapes.h"
 #include "core/device.h"
 #include "core/job.h"
 #include "core/jobspec.h"
@@ -60,15 +61,7 @@ static json_t *record_properties(const struct ks_schema *schema)
     return properties;
 }
 
-/* The replies that are not records, in a shorthand: "Name" refers to a schema, "[x" is a list of x,
- * "x?" may be null, and lower case is a JSON type. */
-struct member {
-    const char *name, *type, *help;
-};
-static const struct shape {
-    const char *name;
-    struct member members[20];
-} shapes[] = {
+static const struct ks_shape shapes[] = {
     {"Problem",
      {{"type", "string", "about:blank"},
       {"title", "string", "The status, in words"},
@@ -102,54 +95,7 @@ static const struct shape {
       {"origin", "object",
        "For op, precision, tensor_core and sparse: \"measured\", \"library\", \"logged\", \"name\" "
        "or null"}}},
-    {"Finding",
-     {{"code", "string", "Stable"},
-      {"message", "string", "In plain words"},
-      {"evidence", "object", "The figures behind it"},
-      {"next", "string", "What to try"}}},
-    {"Speedup",
-     {{"value", "number", "Above 1 when test is faster"},
-      {"low", "number?", "Of the 95 % interval"},
-      {"high", "number?", "Of the 95 % interval"}}},
-    {"Row",
-     {{"base_names", "[string", "Kernels"},
-      {"test_names", "[string", "Kernels"},
-      {"base_ns", "integer?", "Their mean time an iteration"},
-      {"test_ns", "integer?", "Their mean time an iteration"},
-      {"base_tactic", "string?", "The tactic that ran"},
-      {"test_tactic", "string?", "The tactic that ran"}}},
-    {"Pair",
-     {{"base", "integer", "A run id"},
-      {"test", "integer", "A run id"},
-      {"key", "object", "The values of the keys in \"on\""},
-      {"arm", "integer", "The test run's arm; 1 for selections"},
-      {"metric", "Metric", "What is compared"},
-      {"evidence", "Evidence", "How it was measured"},
-      {"verdict", "Verdict", "Of test against base"},
-      {"threshold", "number?", "In percent"},
-      {"speedup", "Speedup?", "Null if incomparable"},
-      {"base_ns", "integer?", "An iteration; for throughput, an item"},
-      {"test_ns", "integer?", "base_ns over the speed-up"},
-      {"delta_ns", "integer?", "test_ns minus base_ns"},
-      {"accounting", "[object", "cause and delta_ns; they sum to the pair's delta_ns"},
-      {"differences", "object", "base and test for each parameter or device that differs"},
-      {"rows", "[Row", "The kernels of both sides"},
-      {"sides", "object", "For base and test: status, params, tactic, kernels and rates"},
-      {"findings", "[Finding", "What to know before trusting the verdict"}}},
-    {"Summary",
-     {{"verdict", "Verdict", "With the error controlled across all pairs"},
-      {"geomean_speedup", "number?", "Over the comparable pairs"},
-      {"mixed", "boolean", "Some pairs are faster and some slower"},
-      {"counts", "object", "Pairs by verdict"},
-      {"worst", "[object", "base, test and speedup of the three lowest"},
-      {"arms", "[object", "For a job, the same for each arm, with arm and params"}}},
-    {"Comparison",
-     {{"pairs", "[Pair", "One for each point"},
-      {"on", "[string", "The keys paired on"},
-      {"unpaired", "[object", "run, side and key of runs with no counterpart"},
-      {"superseded", "[object", "run, side and the newer run, by"},
-      {"summary", "Summary", "Of all pairs"},
-      {"findings", "[Finding", "About the whole"}}},
+    {0},
 };
 
 static json_t *shorthand(const char *type)
@@ -163,10 +109,10 @@ static json_t *shorthand(const char *type)
     return list ? json_pack("{ss so}", "type", "array", "items", schema) : schema;
 }
 
-static json_t *shape_schema(const struct shape *shape)
+static json_t *shape_schema(const struct ks_shape *shape)
 {
     json_t *properties = json_object();
-    for (const struct member *member = shape->members; member->name; member++) {
+    for (const struct ks_shape_member *member = shape->members; member->name; member++) {
         json_t *schema = shorthand(member->type);
         json_object_set_new(schema, "description", json_string(member->help));
         json_object_set_new(properties, member->name, schema);
@@ -237,9 +183,12 @@ json_t *ks_api_schemas(void)
         if (json_object_set_new(all, records[i]->name, object_of(properties)))
             return NULL;
     }
-    for (size_t i = 0; i < KS_COUNT(shapes); i++)
-        if (json_object_set_new(all, shapes[i].name, shape_schema(&shapes[i])))
-            return NULL;
+    static const struct ks_shape *const tables[] = {shapes, ks_comparison_shapes, ks_sweep_shapes,
+                                                    ks_pivot_shapes};
+    for (size_t i = 0; i < KS_COUNT(tables); i++)
+        for (const struct ks_shape *shape = tables[i]; shape->name; shape++)
+            if (json_object_set_new(all, shape->name, shape_schema(shape)))
+                return NULL;
     return add_traits(all, "Kernel") || add_traits(all, "Tactic") || add_traits(all, "Layer")
                ? NULL
                : json_incref(all);

@@ -36,7 +36,8 @@ int ks_verdict_print(const struct ks_command *command, const json_t *comparison,
                      struct ks_error *err)
 {
     struct ks_buf out = KS_REPORT_BUFFER;
-    ks_report_comparison(&out, ks_verdict_format(command), comparison);
+    ks_report_comparison(&out, ks_report_options_of(ks_verdict_format(command), command->options),
+                         comparison);
     return ks_print(&out, err);
 }
 

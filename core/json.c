@@ -126,3 +126,39 @@ void ks_json_write(struct ks_buf *out, const json_t *value, size_t jansson_flags
     if (!value || json_dump_callback(value, append, out, flags))
         out->no_memory = true;
 }
+
+void ks_json_write_text(struct ks_buf *out, const char *text)
+{
+    static const char escaped[] = "\"\\\1\2\3\4\5\6\7\10\11\12\13\14\15\16\17\20\21\22\23\24\25\26"
+                                  "\27\30\31\32\33\34\35\36\37";
+    if (!text) {
+        ks_buf_puts(out, "null");
+        return;
+    }
+    ks_buf_puts(out, "\"");
+    while (*text) {
+        size_t plain = strcspn(text, escaped);
+        ks_buf_add(out, text, plain);
+        text += plain;
+        if (*text)
+            ks_buf_printf(out, "\\u%04x", (unsigned)*text++);
+    }
+    ks_buf_puts(out, "\"");
+}
+
+void ks_json_write_number(struct ks_buf *out, double value)
+{
+    char digits[KS_SCALAR_SIZE];
+    size_t at = sizeof digits;
+    if (!isfinite(value)) {
+        ks_buf_puts(out, "null");
+    } else if (value != trunc(value) || fabs(value) > 9e18) {
+        ks_buf_add(out, digits, (size_t)snprintf(digits, sizeof digits, "%.15g", value));
+    } else {
+        for (int64_t rest = (int64_t)fabs(value); rest || at == sizeof digits; rest /= 10)
+            digits[--at] = (char)('0' + rest % 10);
+        if (value < 0)
+            digits[--at] = '-';
+        ks_buf_add(out, digits + at, sizeof digits - at);
+    }
+}

@@ -31,4 +31,7 @@ const char *ks_json_type_name(const json_t *value);
 int ks_json_parse(json_t **out, const char *text, size_t size, const char *what,
                   struct ks_error *err);
 void ks_json_write(struct ks_buf *out, const json_t *value, size_t jansson_flags);
+/* For replies too large to build as a tree. The text is valid UTF-8; NULL and NaN become null. */
+void ks_json_write_text(struct ks_buf *out, const char *text);
+void ks_json_write_number(struct ks_buf *out, double value);
 #endif

@@ -6,10 +6,10 @@
 
 #include <math.h>
 
-static int compare(json_t **out, struct ks_store *store, struct ks_comparison comparison,
+static int compare(struct ks_buf *out, struct ks_store *store, struct ks_comparison comparison,
                    struct ks_error *err)
 {
-    const unsigned parts = KS_WITH(KS_PART_ROUNDS) | KS_WITH(KS_PART_KERNELS);
+    const unsigned parts = KS_ALL_BUT_TIMELINE;
     bool failed = false;
     for (size_t i = 0; i < comparison.pairing->count && !failed; i++) {
         const struct ks_match *match = &comparison.pairing->matches[i];
@@ -22,7 +22,7 @@ static int compare(json_t **out, struct ks_store *store, struct ks_comparison co
         ks_run_clear(&base);
         ks_run_clear(&test);
     }
-    failed = failed || ks_comparison_to_json(out, &comparison, err);
+    failed = failed || ks_comparison_write(out, &comparison, err);
     ks_comparison_clear(&comparison);
     return failed ? -1 : 0;
 }
@@ -45,7 +45,7 @@ static int select_side(struct ks_list *heads, struct ks_selector *selector, stru
     return 0;
 }
 
-int ks_compare_selections(json_t **out, struct ks_service *service,
+int ks_compare_selections(struct ks_buf *out, struct ks_service *service,
                           const struct ks_compare_request *request, struct ks_error *err)
 {
     struct ks_store *store = ks_service_store(service);
@@ -59,8 +59,9 @@ int ks_compare_selections(json_t **out, struct ks_service *service,
                                      request->on, err);
     ks_list_free(&base);
     ks_list_free(&test);
-    struct ks_question question = {request->metric, request->threshold_percent, pairing.count,
-                                   .selectors = {&base_selector, &test_selector}};
+    struct ks_question question = {request->metric,   request->threshold_percent,
+                                   pairing.count,     .selectors = {&base_selector, &test_selector},
+                                   request->grouping, request->max_rows};
     failed =
         failed || compare(out, store,
                           (struct ks_comparison){.question = &question, .pairing = &pairing}, err);
@@ -68,7 +69,7 @@ int ks_compare_selections(json_t **out, struct ks_service *service,
     return failed ? -1 : 0;
 }
 
-static int compare_arms(json_t **out, struct ks_store *store, int64_t id,
+static int compare_arms(struct ks_buf *out, struct ks_store *store, int64_t id,
                         const struct ks_jobspec *spec, const struct ks_compare_request *request,
                         struct ks_error *err)
 {
@@ -80,7 +81,10 @@ static int compare_arms(json_t **out, struct ks_store *store, int64_t id,
     double threshold = request->threshold_percent;
     struct ks_question question = {request->metric,
                                    isnan(threshold) ? spec->threshold_percent : threshold,
-                                   ks_jobspec_pair_count(spec), .by_arm = true};
+                                   ks_jobspec_pair_count(spec),
+                                   .by_arm = true,
+                                   .grouping = request->grouping,
+                                   request->max_rows};
     struct ks_list heads = KS_LIST(ks_run_schema);
     struct ks_pairing pairing = {0};
     bool failed =
@@ -95,7 +99,7 @@ static int compare_arms(json_t **out, struct ks_store *store, int64_t id,
     return failed ? -1 : 0;
 }
 
-int ks_compare_job(json_t **out, struct ks_service *service, int64_t id,
+int ks_compare_job(struct ks_buf *out, struct ks_service *service, int64_t id,
                    const struct ks_compare_request *request, struct ks_error *err)
 {
     struct ks_store *store = ks_service_store(service);

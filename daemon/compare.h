@@ -1,6 +1,7 @@
 /* Loads the runs that a comparison needs and hands them to analysis/. */
 #ifndef KS_DAEMON_COMPARE_H
 #define KS_DAEMON_COMPARE_H
+#include "analysis/pair.h"
 #include "daemon/service.h"
 
 enum { KS_MAX_SELECTED_RUNS = 20000 /* on a side */ };
@@ -9,12 +10,15 @@ struct ks_compare_request {
     const char *base, *test, *where, *on; /* the last two may be NULL */
     int metric;                           /* enum ks_metric, or -1 */
     double threshold_percent;             /* or NaN */
+    enum ks_grouping grouping;
+    size_t max_rows; /* or 0 */
 };
 
-int ks_compare_selections(json_t **out, struct ks_service *service,
+/* Both append the comparison as JSON. */
+int ks_compare_selections(struct ks_buf *out, struct ks_service *service,
                           const struct ks_compare_request *request, struct ks_error *err);
 
-/* Uses only the request's metric and threshold. A running job gives the points that it has. */
-int ks_compare_job(json_t **out, struct ks_service *service, int64_t id,
+/* Ignores the request's selectors. A running job gives the points that it has. */
+int ks_compare_job(struct ks_buf *out, struct ks_service *service, int64_t id,
                    const struct ks_compare_request *request, struct ks_error *err);
 #endif

@@ -6,6 +6,7 @@
 #include "storage/store.h"
 
 #define KS_WITH(part) (1U << (part))
+#define KS_ALL_BUT_TIMELINE (KS_WITH(KS_PARTS) - 1 - KS_WITH(KS_PART_TIMELINE))
 
 /* Fills an initialised run. `parts` is a union of KS_WITH(enum ks_part). */
 int ks_runs_get(struct ks_run *out, struct ks_store *store, int64_t id, unsigned parts,

@@ -238,8 +238,26 @@ static void write_summary(struct ks_buf *out, enum ks_format format, const json_
     ks_buf_puts(out, total > 1 ? ")\n" : "\n");
 }
 
-void ks_report_comparison(struct ks_buf *out, enum ks_format format, const json_t *comparison)
+const char *const ks_report_part_names[] = {"pairs", "rows", "accounting", "findings", NULL};
+
+struct ks_report_options ks_report_options_of(enum ks_format format, const json_t *given)
 {
+    int part = ks_text_index(ks_report_part_names, ks_json_text(given, "part"));
+    if (part < 0)
+        part = ks_json_text(given, "group") ? KS_REPORT_ROWS : KS_REPORT_PAIRS;
+    return (struct ks_report_options){format, (enum ks_report_part)part,
+                                      (size_t)ks_max(ks_json_int(given, "rows"), 0)};
+}
+
+size_t ks_report_rows_needed(struct ks_report_options options)
+{
+    return options.rows;
+}
+
+void ks_report_comparison(struct ks_buf *out, struct ks_report_options options,
+                          const json_t *comparison)
+{
+    enum ks_format format = options.format;
     if (format == KS_FORMAT_CSV) {
         write_csv(out, comparison);
         return;

@@ -1,0 +1,44 @@
+/* The state of matching two breakdowns, which its stages share. */
+#ifndef KS_MATCHING_H
+#define KS_MATCHING_H
+#include "analysis/explanation.h"
+
+/* Texts are numbered from 1, and 0 is none. */
+struct ks_candidate {
+    const struct ks_item *item;
+    uint32_t side, name, layer, shape;
+    uint32_t row; /* from 1; 0 while it has none */
+    uint32_t
+        scope;     /* a layer that both sides have, too large for one row, which it may not leave */
+    uint32_t gap;  /* between which matched neighbours it runs */
+    bool misnamed; /* its layer's name is a number that means something else on the other side */
+    bool stays;    /* the names of layers have proved good, and the other side lacks this one */
+    bool replaced; /* another kernel does a part of its work on one side */
+};
+
+struct ks_matching {
+    struct ks_candidate *all; /* base's and then test's, each in order of execution if known */
+    size_t count, base_count;
+    enum ks_matched_by *rows; /* at most one for each candidate */
+    uint32_t row_count;
+};
+
+static inline uint32_t ks_matching_new_row(struct ks_matching *matching, enum ks_matched_by by)
+{
+    matching->rows[matching->row_count] = by;
+    return ++matching->row_count;
+}
+
+/* match.c. The rows have their items and times, but no causes or verdicts. */
+int ks_match_work(struct ks_work_rows *out, const struct ks_breakdown side[2],
+                  struct ks_error *err);
+
+/* sources.c */
+int ks_mark_misnamed(struct ks_matching *matching, struct ks_error *err);
+int ks_match_sources(struct ks_matching *matching, struct ks_error *err);
+/* The length of a layer's name without Myelin's suffix, which shifts between builds. */
+size_t ks_layer_stem(const char *name);
+
+/* gaps.c. Numbers the stretches between the rows that run in the same order on both sides. */
+int ks_find_gaps(struct ks_matching *matching, struct ks_error *err);
+#endif

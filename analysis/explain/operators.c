@@ -1,0 +1,100 @@
+#include "analysis/explain/operators.h"
+
+#include "core/text.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+size_t ks_shape_input(int64_t dimensions[KS_MAX_RANK], const char *shape, size_t input)
+{
+    if (!shape)
+        return 0;
+    const char *at = shape + (*shape == '[');
+    for (int depth = 0; input && *at; at++) {
+        depth += (*at == '[') - (*at == ']');
+        input -= *at == ',' && !depth;
+    }
+    char separator = *at == '[' ? ',' : 'x';
+    size_t rank = 0;
+    for (at += *at == '['; isdigit((unsigned char)at[*at == '-']);) {
+        char *end;
+        if (rank == KS_MAX_RANK)
+            return 0;
+        dimensions[rank++] = strtoll(at, &end, 10);
+        if (*end != separator)
+            break;
+        at = end + 1 + (end[1] == ' ');
+    }
+    return rank;
+}
+
+bool ks_layer_is_inserted(const char *name)
+{
+    return ks_text_starts(name, "Reformatting CopyNode") ||
+           (name && strstr(name, "put reformatter "));
+}
+
+static void set_convolution(struct ks_traits *traits, bool depthwise, bool pointwise)
+{
+    if (depthwise || traits->op != KS_OP_DEPTHWISE_CONV)
+        traits->op = depthwise ? KS_OP_DEPTHWISE_CONV : KS_OP_CONV;
+    if (depthwise || (pointwise && traits->op == KS_OP_CONV))
+        traits->variant = depthwise ? KS_VARIANT_DEPTHWISE : KS_VARIANT_POINTWISE;
+    traits->origin.op = KS_ORIGIN_LOGGED;
+}
+
+/* PyTorch's convolutions, by the end of their names, and which of their inputs is the weight. */
+static const struct {
+    const char *ending;
+    size_t data, weight;
+} convolutions[] = {
+    {"convolution", 0, 1},
+    {"convolution_relu", 0, 1},
+    {"convolution_add_relu", 0, 1},
+    {"conv_depthwise2d", 0, 1},
+    {"conv2d_forward", 0, 1},
+    {"convolution_backward", 1, 2},
+    {"convolution_backward_input", 1, 2},
+};
+
+/* A library runs many a 1x1 convolution as a plain matrix product, so only the shapes tell. */
+static void add_pytorch(struct ks_item *item)
+{
+    size_t length = strlen(item->layer);
+    for (size_t i = 0; i < KS_COUNT(convolutions); i++) {
+        size_t ending = strlen(convolutions[i].ending);
+        if (ending > length || strcmp(item->layer + length - ending, convolutions[i].ending) != 0)
+            continue;
+        int64_t data[KS_MAX_RANK], weight[KS_MAX_RANK];
+        size_t rank = ks_shape_input(weight, item->shape, convolutions[i].weight);
+        bool known = rank >= 3 && ks_shape_input(data, item->shape, convolutions[i].data) == rank;
+        bool one_tap = known;
+        for (size_t axis = 2; axis < rank; axis++)
+            one_tap &= weight[axis] == 1;
+        set_convolution(&item->traits, known && weight[1] == 1 && data[1] > 1, one_tap);
+    }
+}
+
+static void add_conv_workload(struct ks_item *item, const json_t *params)
+{
+    int64_t groups = ks_json_int(params, "groups");
+    set_convolution(&item->traits,
+                    ks_text_is(ks_json_text(params, "groups"), "depthwise") ||
+                        (groups > 1 && groups == ks_json_int(params, "channels")),
+                    ks_json_int(params, "kernel") == 1);
+}
+
+void ks_item_add_operator(struct ks_item *item, const struct ks_run_head *head)
+{
+    if (!ks_op_multiplies(item->traits.op)) {
+        if (!ks_item_converts(item) && ks_layer_is_inserted(item->layer)) {
+            item->traits.op = KS_OP_LAYOUT;
+            item->traits.variant = KS_VARIANT_REFORMAT;
+        }
+    } else if (ks_text_is(head->workload, "conv")) {
+        add_conv_workload(item, head->params);
+    } else if (ks_text_starts(item->layer, "aten::")) {
+        add_pytorch(item);
+    }
+}

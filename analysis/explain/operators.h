@@ -1,0 +1,14 @@
+/* What the operator around a kernel tells of it, beyond its name. */
+#ifndef KS_OPERATORS_H
+#define KS_OPERATORS_H
+#include "analysis/breakdown.h"
+
+void ks_item_add_operator(struct ks_item *item, const struct ks_run_head *head);
+
+enum { KS_MAX_RANK = 8 };
+/* Reads the dimensions of one input from "[[8,3],[3]]" or "8x3,3". Returns how many, or 0. */
+size_t ks_shape_input(int64_t dimensions[KS_MAX_RANK], const char *shape, size_t input);
+
+/* Whether TensorRT inserted the layer as a copy. Its name then holds that of another layer. */
+bool ks_layer_is_inserted(const char *name);
+#endif

@@ -1,0 +1,17 @@
+/* What only many pairs together show: a rule for when test wins, and reversals. */
+#ifndef KS_ANALYSIS_SWEEP_H
+#define KS_ANALYSIS_SWEEP_H
+#include "analysis/pair.h"
+
+struct ks_sweep {
+    struct ks_sweep_point *points;
+    size_t count, capacity;
+};
+
+/* Keeps what it needs of the pair. `on` lists the keys that its two runs have in common. */
+int ks_sweep_add(struct ks_sweep *sweep, const struct ks_pair *pair, const json_t *on,
+                 struct ks_error *err);
+/* Adds its members to a comparison, and its findings to the front of that one's. */
+int ks_sweep_report(json_t *comparison, const struct ks_sweep *sweep, struct ks_error *err);
+void ks_sweep_clear(struct ks_sweep *sweep);
+#endif
