@@ -165,6 +165,15 @@ static int add_traits(json_t *all, const char *name)
     return 0;
 }
 
+static json_t *run_with_findings(void)
+{
+    json_t *properties = record_properties(&ks_run_schema), *findings = shorthand("[Finding");
+    json_object_set_new(findings, "description",
+                        json_string("What limits the run or casts doubt on it, the gravest first"));
+    json_object_set_new(properties, "findings", findings);
+    return object_of(properties);
+}
+
 json_t *ks_api_schemas(void)
 {
     static const struct ks_schema *const records[] = {
@@ -172,9 +181,10 @@ json_t *ks_api_schemas(void)
         &ks_run_schema,    &ks_kernel_schema,    &ks_tactic_schema, &ks_round_schema,
         &ks_layer_schema,  &ks_sample_schema};
     json_auto_t *all =
-        json_pack("{s{ss} so s{so} s{so} s{so}}", "Object", "type", "object", "JobRequest",
-                  job_request_schema(), "Verdict", "enum", ks_json_from_names(ks_verdict_names),
-                  "Evidence", "enum", ks_json_from_names(ks_evidence_names), "Metric", "enum",
+        json_pack("{s{ss} so so s{so} s{so} s{so}}", "Object", "type", "object", "JobRequest",
+                  job_request_schema(), "RunWithFindings", run_with_findings(), "Verdict", "enum",
+                  ks_json_from_names(ks_verdict_names), "Evidence", "enum",
+                  ks_json_from_names(ks_evidence_names), "Metric", "enum",
                   ks_json_from_names(ks_metric_names));
     for (size_t i = 0; i < KS_COUNT(records); i++) {
         json_t *properties = record_properties(records[i]);

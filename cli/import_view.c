@@ -23,16 +23,18 @@ static const struct ks_column columns[] = {
     {0},
 };
 
-/* The first so many, or those up to the first that cannot be had: the import has succeeded. */
+/* The first so many, or those up to the first that cannot be had: the import has succeeded. The
+ * list gives a run's head without reading its rows for findings. */
 static json_t *fetch_runs(const struct ks_command *command, const json_t *ids, size_t most)
 {
     json_t *runs = json_array();
     struct ks_error unread;
     for (size_t i = 0; i < json_array_size(ids) && i < most; i++) {
-        json_auto_t *run = NULL;
-        int64_t id = json_integer_value(json_array_get(ids, i));
-        if (ks_client_call(&run, command, ks_call_of("runs", id, ""), &unread) ||
-            json_array_append(runs, run))
+        json_t *id = json_sprintf("%lld", json_integer_value(json_array_get(ids, i)));
+        json_auto_t *query = json_pack("{so}", "where", id), *page = NULL;
+        if (!query ||
+            ks_client_call(&page, command, (struct ks_call){"/runs", .query = query}, &unread) ||
+            json_array_append(runs, json_array_get(json_object_get(page, "items"), 0)))
             break;
     }
     return runs;

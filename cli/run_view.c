@@ -1,6 +1,6 @@
 #include "cli/run_view.h"
 
-#include "analysis/names.h"
+#include "analysis/findings.h"
 #include "core/text.h"
 
 #include <stdlib.h>
@@ -113,7 +113,7 @@ json_t *ks_run_to_view(const struct ks_run *run)
         if (json_object_set_new(view, ks_run_parts[*part].name,
                                 ks_rows_to_json(ks_run_list(run, *part), 0, SIZE_MAX)))
             return NULL;
-    return json_incref(view);
+    return json_object_set_new(view, "findings", ks_run_findings(run)) ? NULL : json_incref(view);
 }
 
 void ks_view_notes(struct ks_buf *out, enum ks_format format, const char *prefix, const json_t *run)
@@ -123,6 +123,23 @@ void ks_view_notes(struct ks_buf *out, enum ks_format format, const char *prefix
     json_object_foreach (json_object_get(run, "notes"), topic, note) {
         ks_buf_puts(out, prefix);
         ks_report_text(out, format, json_is_string(note) ? json_string_value(note) : topic);
+        ks_buf_puts(out, "\n");
+    }
+}
+
+static void view_findings(struct ks_buf *out, enum ks_format format, const json_t *run)
+{
+    const json_t *findings = json_object_get(run, "findings");
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        const json_t *finding = json_array_get(findings, i);
+        const char *message = ks_json_text(finding, "message"),
+                   *next = ks_json_text(finding, "next");
+        if (!message || !next)
+            continue;
+        ks_buf_puts(out, !i && out->size ? "\n- " : "- ");
+        ks_report_text(out, format, message);
+        ks_buf_puts(out, format == KS_FORMAT_TEXT ? "\n  Next: " : " Next: ");
+        ks_report_text(out, format, next);
         ks_buf_puts(out, "\n");
     }
 }
@@ -192,6 +209,7 @@ static void view_rows(struct ks_buf *out, enum ks_format format, const json_t *r
 void ks_view_run(struct ks_buf *out, const json_t *run, size_t top)
 {
     view_head(out, run);
+    view_findings(out, KS_FORMAT_TEXT, run);
     for (const enum ks_part *part = ks_shown_parts; *part != KS_PARTS; part++)
         view_rows(out, KS_FORMAT_TEXT, json_object_get(run, ks_run_parts[*part].name),
                   part_columns[*part], top);
@@ -266,6 +284,7 @@ void ks_view_program(struct ks_buf *out, enum ks_format format, const json_t *ru
         view_head(out, run);
     else
         ks_view_notes(out, format, "- ", run);
+    view_findings(out, format, run);
     view_rows(out, format, kernels, sum_columns, top);
     for (const enum ks_part *part = ks_shown_parts + 1; *part != KS_PARTS; part++)
         view_rows(out, format, json_object_get(run, ks_run_parts[*part].name), part_columns[*part],

@@ -1,4 +1,4 @@
-/* One run as text. The JSON is its head, with a list for each of the shown parts. */
+/* One run as text. The JSON is its head, with its findings and a list for each shown part. */
 #ifndef KS_RUN_VIEW_H
 #define KS_RUN_VIEW_H
 #include "cli/views.h"

@@ -58,7 +58,7 @@ const struct ks_verb ks_runs_verb = {
     list};
 const struct ks_verb ks_show_verb = {"show",
                                      "RUN",
-                                     "Show a run with its kernels, layers and tactics",
+                                     "Show a run with its findings, kernels, layers and tactics",
                                      {show_options, ks_client_options},
                                      1,
                                      1,

@@ -1,6 +1,6 @@
 #include "daemon/queries.h"
 
-#include "analysis/names.h"
+#include "analysis/findings.h"
 #include "core/program.h"
 #include "core/recipe.h"
 #include "storage/jobs.h"
@@ -153,9 +153,11 @@ int ks_query_run(json_t **out, struct ks_service *service, int64_t id, struct ks
 {
     struct ks_run run;
     ks_run_init(&run);
-    int status = ks_runs_get(&run, ks_service_store(service), id, 0, err);
-    if (!status && !(*out = ks_record_to_json(&ks_run_schema, &run.head)))
-        status = ks_fail_memory(err);
+    int status = ks_runs_get(&run, ks_service_store(service), id, KS_ALL_BUT_TIMELINE, err);
+    if (!status) {
+        *out = ks_record_to_json(&ks_run_schema, &run.head);
+        status = ks_json_put(*out, "findings", ks_run_findings(&run), err);
+    }
     ks_run_clear(&run);
     return status;
 }

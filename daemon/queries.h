@@ -21,6 +21,7 @@ int ks_query_jobs(json_t **out, struct ks_service *service, int64_t state, struc
 int ks_query_log(json_t **out, struct ks_service *service, int64_t id, struct ks_page page,
                  struct ks_error *err);
 
+/* With its findings, which take all its rows; the list has only the heads. */
 int ks_query_run(json_t **out, struct ks_service *service, int64_t id, struct ks_error *err);
 int ks_query_runs(json_t **out, struct ks_service *service, const char *where, struct ks_page page,
                   struct ks_error *err);

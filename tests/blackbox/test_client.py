@@ -50,11 +50,16 @@ def test_submit_builds_the_job_from_flags(client, cpu):
     assert result["comparison"] == cpu.comparison(job)
 
 
+def heads(runs):
+    """As lists have them."""
+    return [{key: run[key] for key in run.keys() - {"findings"}} for run in runs]
+
+
 def test_submit_reads_a_file_and_flags_override_it(client, cpu, tmp_path):
     path = tmp_path / "job.json"
     path.write_text(json.dumps(quick(labels={"from": "file"})))
     result = client("submit", path, "m=8", "--label", "and=flag", "--json")
-    assert result["runs"] == cpu.runs(result["job"])
+    assert result["runs"] == heads(cpu.runs(result["job"]))
     (run,) = result["runs"]
     assert (run["params"]["m"], run["params"]["n"]) == (8, 64)
     assert run["labels"] == {"from": "file", "and": "flag"}
@@ -118,7 +123,7 @@ def test_jobs(client, cpu, slower):
 
 
 def test_runs(client, cpu, slower):
-    assert client("runs", "case=slower", "--json")["items"] == cpu.runs(slower)[::-1]
+    assert client("runs", "case=slower", "--json")["items"] == heads(cpu.runs(slower))[::-1]
     _, *rows = client("runs", "case=slower").stdout.splitlines()
     assert [int(row.split()[0]) for row in rows] == slower["runs"][::-1]
 

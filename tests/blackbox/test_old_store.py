@@ -63,7 +63,7 @@ def test_every_old_field_is_unchanged(migrated, old):
 
 def test_what_the_old_release_did_not_measure_is_null(migrated, old, old_lab, version):
     before, now = old["replies"]["/runs/5"], migrated.get("/runs/5")
-    assert {now[key] for key in now.keys() - before.keys()} == {None}
+    assert {now[key] for key in now.keys() - before.keys() - {"findings"}} == {None}
     assert migrated.part(now, "layers") == migrated.part(now, "telemetry") == []
     if version == 1:
         assert_refused(migrated.ask("/runs/5/trace"), 404, "no timeline")
