@@ -7,14 +7,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-bool ks_item_converts(const struct ks_item *item)
-{
-    enum ks_variant variant = item->traits.variant;
-    return !ks_op_multiplies(item->traits.op) &&
-           (variant == KS_VARIANT_CAST || variant == KS_VARIANT_QUANTIZE ||
-            variant == KS_VARIANT_REFORMAT);
-}
-
 const char *ks_item_operation(const struct ks_item *item)
 {
     const struct ks_traits *traits = &item->traits;

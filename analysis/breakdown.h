@@ -41,7 +41,13 @@ int ks_breakdown_of(struct ks_breakdown *out, const struct ks_run *run, bool pre
 void ks_breakdown_clear(struct ks_breakdown *breakdown);
 
 /* A cast, a quantisation or a change of layout: work that computes nothing of the model's. */
-bool ks_item_converts(const struct ks_item *item);
+static inline bool ks_item_converts(const struct ks_item *item)
+{
+    enum ks_variant variant = item->traits.variant;
+    return !ks_op_multiplies(item->traits.op) &&
+           (variant == KS_VARIANT_CAST || variant == KS_VARIANT_QUANTIZE ||
+            variant == KS_VARIANT_REFORMAT);
+}
 /* Its class under group=operation, such as "gemm", "depthwise_conv", "pointwise_conv", "optimizer"
  * or "conversion"; "unknown" if nothing tells. */
 const char *ks_item_operation(const struct ks_item *item);

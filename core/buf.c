@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool reserve(struct ks_buf *buf, size_t more)
+bool ks_buf_reserve(struct ks_buf *buf, size_t more)
 {
     if (buf->over_limit || buf->no_memory)
         return false;
@@ -29,15 +29,6 @@ static bool reserve(struct ks_buf *buf, size_t more)
     return true;
 }
 
-void ks_buf_add(struct ks_buf *buf, const void *bytes, size_t size)
-{
-    if (!size || !reserve(buf, size))
-        return;
-    memcpy(buf->data + buf->size, bytes, size);
-    buf->size += size;
-    buf->data[buf->size] = '\0';
-}
-
 void ks_buf_puts(struct ks_buf *buf, const char *text)
 {
     ks_buf_add(buf, text, strlen(text));
@@ -49,7 +40,7 @@ void ks_buf_printf(struct ks_buf *buf, const char *format, ...)
     va_start(args, format);
     va_copy(again, args);
     int size = vsnprintf(NULL, 0, format, args);
-    if (size > 0 && reserve(buf, (size_t)size))
+    if (size > 0 && ks_buf_reserve(buf, (size_t)size))
         buf->size += (size_t)vsnprintf(buf->data + buf->size, (size_t)size + 1, format, again);
     va_end(again);
     va_end(args);

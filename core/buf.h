@@ -4,6 +4,8 @@
 #define KS_BUF_H
 #include "core/error.h"
 
+#include <string.h>
+
 struct ks_buf {
     char *data; /* NUL-terminated, or NULL while empty */
     size_t size, capacity, limit;
@@ -11,7 +13,19 @@ struct ks_buf {
 };
 #define KS_BUF(max_bytes) ((struct ks_buf){.limit = (max_bytes)})
 
-void ks_buf_add(struct ks_buf *buf, const void *bytes, size_t size);
+/* Makes room for that many more bytes and a NUL, or remembers why it cannot. */
+bool ks_buf_reserve(struct ks_buf *buf, size_t more);
+
+static inline void ks_buf_add(struct ks_buf *buf, const void *bytes, size_t size)
+{
+    bool fits = size < buf->capacity - buf->size && size <= buf->limit - buf->size &&
+                !buf->over_limit && !buf->no_memory;
+    if (!size || (!fits && !ks_buf_reserve(buf, size)))
+        return;
+    memcpy(buf->data + buf->size, bytes, size);
+    buf->size += size;
+    buf->data[buf->size] = '\0';
+}
 void ks_buf_puts(struct ks_buf *buf, const char *text);
 KS_PRINTF(2) void ks_buf_printf(struct ks_buf *buf, const char *format, ...);
 /* Appends `separator` unless the buffer is empty, then `text`. */

@@ -127,23 +127,36 @@ void ks_json_write(struct ks_buf *out, const json_t *value, size_t jansson_flags
         out->no_memory = true;
 }
 
+/* Whether any of eight bytes is a quote, a backslash or a control character. */
+static bool needs_escape(const char *bytes)
+{
+    const uint64_t ones = UINT64_MAX / 255;
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+    uint64_t below =
+        (word - ones * ' ') | ((word ^ ones * '"') - ones) | ((word ^ ones * '\\') - ones);
+    return below & ~word & ones << 7;
+}
+
 void ks_json_write_text(struct ks_buf *out, const char *text)
 {
-    static const char escaped[] = "\"\\\1\2\3\4\5\6\7\10\11\12\13\14\15\16\17\20\21\22\23\24\25\26"
-                                  "\27\30\31\32\33\34\35\36\37";
     if (!text) {
-        ks_buf_puts(out, "null");
+        ks_buf_add(out, "null", 4);
         return;
     }
-    ks_buf_puts(out, "\"");
-    while (*text) {
-        size_t plain = strcspn(text, escaped);
-        ks_buf_add(out, text, plain);
-        text += plain;
-        if (*text)
-            ks_buf_printf(out, "\\u%04x", (unsigned)*text++);
+    const char *end = text + strlen(text), *at = text;
+    ks_buf_add(out, "\"", 1);
+    while (end - at >= 8 && !needs_escape(at))
+        at += 8;
+    for (; at < end; at++) {
+        if ((unsigned char)*at >= ' ' && *at != '"' && *at != '\\')
+            continue;
+        ks_buf_add(out, text, (size_t)(at - text));
+        ks_buf_printf(out, "\\u%04x", (unsigned)*at);
+        text = at + 1;
     }
-    ks_buf_puts(out, "\"");
+    ks_buf_add(out, text, (size_t)(end - text));
+    ks_buf_add(out, "\"", 1);
 }
 
 void ks_json_write_number(struct ks_buf *out, double value)

@@ -14,7 +14,8 @@ bool ks_text_is(const char *a, const char *b)
 
 bool ks_text_starts(const char *text, const char *prefix)
 {
-    return text && prefix && strncmp(text, prefix, strlen(prefix)) == 0;
+    return text && prefix && (!*prefix || *text == *prefix) &&
+           strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
 bool ks_text_begins(const char *text, const char *prefix)
@@ -85,6 +86,12 @@ bool ks_text_is_utf8(const char *text)
 
 void ks_text_make_utf8(char *text)
 {
+    const char *end = text + strlen(text);
+    for (uint64_t word; end - text >= 8; text += 8) { /* past plain ASCII, eight bytes a step */
+        memcpy(&word, text, 8);
+        if (word & UINT64_C(0x8080808080808080))
+            break;
+    }
     while (*text) {
         size_t length = utf8_length((const unsigned char *)text);
         if (!length)

@@ -5,23 +5,58 @@
 #include "storage/runs.h"
 
 #include <math.h>
+#include <pthread.h>
+
+/* Above this many rows a side, a second thread is worth its start. */
+enum { ROWS_FOR_A_THREAD = 200 };
+
+struct loading {
+    struct ks_store *store;
+    int64_t id;
+    struct ks_run run;
+    struct ks_error err;
+    int status;
+};
+
+static void *load(void *context)
+{
+    struct loading *side = context;
+    side->status = ks_runs_get(&side->run, side->store, side->id, KS_ALL_BUT_TIMELINE, &side->err);
+    return NULL;
+}
+
+/* `large` says whether the previous pair was, and then whether this one is. */
+static int add_pair(struct ks_comparison *comparison, bool *large, struct ks_store *store,
+                    const struct ks_match *match, struct ks_error *err)
+{
+    struct loading base = {store, match->base, .status = 0},
+                   test = {store, match->test, .status = 0};
+    ks_run_init(&base.run);
+    ks_run_init(&test.run);
+    pthread_t thread;
+    bool apart = *large && pthread_create(&thread, NULL, load, &base) == 0;
+    load(&test);
+    if (apart)
+        pthread_join(thread, NULL);
+    else
+        load(&base);
+    if (base.status || test.status)
+        *err = base.status ? base.err : test.err;
+    bool failed =
+        base.status || test.status || ks_comparison_add(comparison, &base.run, &test.run, err);
+    *large =
+        base.run.kernels.count + base.run.layers.count + base.run.tactics.count > ROWS_FOR_A_THREAD;
+    ks_run_clear(&base.run);
+    ks_run_clear(&test.run);
+    return failed ? -1 : 0;
+}
 
 static int compare(struct ks_buf *out, struct ks_store *store, struct ks_comparison comparison,
                    struct ks_error *err)
 {
-    const unsigned parts = KS_ALL_BUT_TIMELINE;
-    bool failed = false;
-    for (size_t i = 0; i < comparison.pairing->count && !failed; i++) {
-        const struct ks_match *match = &comparison.pairing->matches[i];
-        struct ks_run base, test;
-        ks_run_init(&base);
-        ks_run_init(&test);
-        failed = ks_runs_get(&base, store, match->base, parts, err) ||
-                 ks_runs_get(&test, store, match->test, parts, err) ||
-                 ks_comparison_add(&comparison, &base, &test, err);
-        ks_run_clear(&base);
-        ks_run_clear(&test);
-    }
+    bool failed = false, large = true;
+    for (size_t i = 0; i < comparison.pairing->count && !failed; i++)
+        failed = add_pair(&comparison, &large, store, &comparison.pairing->matches[i], err);
     failed = failed || ks_comparison_write(out, &comparison, err);
     ks_comparison_clear(&comparison);
     return failed ? -1 : 0;

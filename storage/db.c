@@ -102,18 +102,20 @@ static int bind(sqlite3_stmt *statement, int position, const struct ks_value *va
 static struct ks_value column(sqlite3_stmt *statement, int index)
 {
     struct ks_value value = {KS_V_NULL, KS_NULL, NAN, .text = NULL};
-    int type = sqlite3_column_type(statement, index);
+    /* It needs no lock, as one thread has the connection. */
+    sqlite3_value *cell = sqlite3_column_value(statement, index);
+    int type = sqlite3_value_type(cell);
     if (type == SQLITE_INTEGER || type == SQLITE_FLOAT) {
         value.type = type == SQLITE_INTEGER ? KS_V_INT : KS_V_REAL;
-        value.integer = sqlite3_column_int64(statement, index);
-        value.real = sqlite3_column_double(statement, index);
+        value.integer = sqlite3_value_int64(cell);
+        value.real = type == SQLITE_INTEGER ? (double)value.integer : sqlite3_value_double(cell);
     } else if (type == SQLITE_TEXT) {
         value.type = KS_V_TEXT;
-        value.text = (const char *)sqlite3_column_text(statement, index);
+        value.text = (const char *)sqlite3_value_text(cell);
     } else if (type == SQLITE_BLOB) {
         value.type = KS_V_BYTES;
-        value.bytes.data = (unsigned char *)sqlite3_column_blob(statement, index);
-        value.bytes.size = (size_t)sqlite3_column_bytes(statement, index);
+        value.bytes.data = (unsigned char *)sqlite3_value_blob(cell);
+        value.bytes.size = (size_t)sqlite3_value_bytes(cell);
     }
     return value;
 }
@@ -130,7 +132,7 @@ int ks_db_each(struct ks_db *db, const char *sql, struct ks_args args, ks_row_vi
             status = fail(db, err);
     while (!status && (result = sqlite3_step(statement)) == SQLITE_ROW) {
         struct ks_value row[KS_DB_MAX_COLUMNS];
-        for (int i = 0; i < sqlite3_column_count(statement) && i < KS_DB_MAX_COLUMNS; i++)
+        for (int i = (int)ks_min(sqlite3_column_count(statement), KS_DB_MAX_COLUMNS); i--;)
             row[i] = column(statement, i);
         status = visit ? visit(row, context, err) : 0;
     }

@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { MAX_CELL_BYTES = 16 << 20 };
@@ -14,12 +15,31 @@ static void add_column(struct ks_buf *sql, const struct ks_field *field)
     ks_buf_puts(sql, "\"");
 }
 
+static int unreadable(const struct ks_field *field, struct ks_error *err)
+{
+    return ks_fail(err, KS_E_FAILED, "the stored %s cannot be read", field->name);
+}
+
+/* A list such as [1,2,3]. Each kernel has three, and jansson would take a fifth of a run's loading.
+ */
+static int read_ints(struct ks_ints *out, const struct ks_field *field, const char *text,
+                     struct ks_error *err)
+{
+    for (char separator = '['; text && *text == separator; separator = ',') {
+        char *end;
+        int64_t number = strtoll(text + 1, &end, 10);
+        if (end > text + 1 && ks_ints_push(out, number, err))
+            return -1;
+        text = end > text + 1 ? end : NULL;
+    }
+    return ks_text_is(text, "]") ? 0 : unreadable(field, err);
+}
+
 static int read_field(const struct ks_field *field, void *slot, const struct ks_value *value,
                       struct ks_error *err)
 {
     if (value->type == KS_V_NULL)
         return 0;
-    json_auto_t *json = NULL;
     switch (field->type) {
     case KS_F_INT:
     case KS_F_FLAG:
@@ -39,15 +59,11 @@ static int read_field(const struct ks_field *field, void *slot, const struct ks_
         return ks_text_set(slot, value->text, err);
     case KS_F_BYTES:
         return ks_bytes_set(slot, value->bytes.data, value->bytes.size, err);
-    case KS_F_OBJECT:
     case KS_F_INTS:
-        json = value->text ? json_loads(value->text, 0, NULL) : NULL;
-        if (!json)
-            return ks_fail(err, KS_E_FAILED, "the stored %s cannot be read", field->name);
-        if (field->type == KS_F_INTS)
-            return ks_ints_from_json(slot, json, err);
-        *(json_t **)slot = json_incref(json);
-        break;
+        return read_ints(slot, field, value->text, err);
+    case KS_F_OBJECT:
+        *(json_t **)slot = value->text ? json_loads(value->text, 0, NULL) : NULL;
+        return *(json_t **)slot ? 0 : unreadable(field, err);
     }
     return 0;
 }

@@ -50,55 +50,65 @@ static void add_same_kernel(struct splitting *splitting, struct ks_work_row *row
     splitting->same_kernel_ns += base_ns;
 }
 
-static int by_kernel(const void *left, const void *right)
+static int order_of(const struct ks_item *a, const struct ks_item *b)
 {
-    const struct ks_item *a = *(const struct ks_item *const *)left,
-                         *b = *(const struct ks_item *const *)right;
     int order = strcmp(a->name, b->name);
     return order ? order : ks_order(a->traits.precision, b->traits.precision);
 }
 
-/* Launches that both sides have of one kernel show its speed. What is left over on both sides is a
- * change of tactic, and on one side a change of work. */
+static int by_kernel(const void *left, const void *right)
+{
+    return order_of(*(const struct ks_item *const *)left, *(const struct ks_item *const *)right);
+}
+
+static bool are_equal(const double counts[2])
+{
+    return fabs(counts[0] - counts[1]) < 1e-9 * counts[0];
+}
+
+/* A kernel that is launched as often on both sides shows its own speed. The others are a change of
+ * tactic if each side has more of some, and otherwise a change of work. */
 static void split_kernels(struct splitting *splitting, struct ks_work_row *row,
                           const struct ks_row_side side[2])
 {
+    const double *scale = splitting->scale;
     size_t at[2] = {0};
-    double rest_ns[2] = {0};
-    bool has_rest[2] = {0};
+    double uneven_ns[2] = {0}, extra_ns[2] = {0};
+    bool has_extra[2] = {0};
     for (int s = 0; s < 2; s++)
         ks_sort((void *)side[s].items, side[s].count, sizeof(void *), by_kernel);
     while (at[0] < side[0].count || at[1] < side[1].count) {
-        int first = at[0] == side[0].count ||
-                    (at[1] < side[1].count && by_kernel((const void *)&side[1].items[at[1]],
-                                                        (const void *)&side[0].items[at[0]]) < 0);
+        int first =
+            at[0] == side[0].count ||
+            (at[1] < side[1].count && order_of(side[1].items[at[1]], side[0].items[at[0]]) < 0);
         const struct ks_item *kernel = side[first].items[at[first]];
         double ns[2] = {0}, launches[2] = {0};
         for (int s = 0; s < 2; s++) {
-            for (; at[s] < side[s].count &&
-                   !by_kernel((const void *)&side[s].items[at[s]], (const void *)&kernel);
-                 at[s]++) {
-                ns[s] += side[s].items[at[s]]->ns * splitting->scale[s];
+            for (; at[s] < side[s].count && !order_of(side[s].items[at[s]], kernel); at[s]++) {
+                ns[s] += side[s].items[at[s]]->ns * scale[s];
                 launches[s] += side[s].items[at[s]]->launches;
             }
         }
         /* A larger batch takes either longer launches or more of them. */
-        double weight[2] = {launches[0] * splitting->scale[0], launches[1] * splitting->scale[1]};
-        double shared_ns[2];
-        for (int s = 0; s < 2; s++) {
-            double part = fabs(launches[0] - launches[1]) < 1e-9 || weight[s] <= weight[!s]
-                              ? 1
-                              : weight[!s] / weight[s];
-            shared_ns[s] = ns[s] * part;
-            rest_ns[s] += ns[s] - shared_ns[s];
-            has_rest[s] |= part < 1;
+        double each[2] = {launches[0] * scale[0], launches[1] * scale[1]};
+        if (are_equal(launches) || are_equal(each)) {
+            add_same_kernel(splitting, row, ns[0], ns[1]);
+            continue;
         }
-        add_same_kernel(splitting, row, shared_ns[0], shared_ns[1]);
+        int more = each[1] > each[0];
+        has_extra[more] = true;
+        extra_ns[more] += ns[more] * (1 - each[!more] / each[more]);
+        for (int s = 0; s < 2; s++)
+            uneven_ns[s] += ns[s];
     }
-    row->tactic_changed = has_rest[0] && has_rest[1];
-    row->cause_ns[row->tactic_changed ? KS_CAUSE_TACTIC_CHANGED
-                  : has_rest[0]       ? KS_CAUSE_WORK_REMOVED
-                                      : KS_CAUSE_WORK_ADDED] += rest_ns[1] - rest_ns[0];
+    row->tactic_changed = has_extra[0] && has_extra[1];
+    if (row->tactic_changed) {
+        row->cause_ns[KS_CAUSE_TACTIC_CHANGED] += uneven_ns[1] - uneven_ns[0];
+        return;
+    }
+    row->cause_ns[has_extra[0] ? KS_CAUSE_WORK_REMOVED : KS_CAUSE_WORK_ADDED] +=
+        extra_ns[1] - extra_ns[0];
+    add_same_kernel(splitting, row, uneven_ns[0] - extra_ns[0], uneven_ns[1] - extra_ns[1]);
 }
 
 /* The same nodes in more layers: what the main one does not explain is the cost of the split. */
@@ -230,20 +240,24 @@ int ks_find_causes(struct ks_explanation *explanation, struct ks_error *err)
                                                               sizeof(void *))};
     if (!splitting.items)
         return ks_fail_memory(err);
-    for (int s = 0; s < 2 && explanation->rows_compare; s++)
+    for (int s = 0; s < 2; s++)
         splitting.scale[s] = 1 / (metric <= KS_THROUGHPUT ? side[s].devices : 1) /
                              (metric == KS_THROUGHPUT ? items_of(&side[s].run->head) : 1);
     for (size_t i = 0; i < explanation->work.count; i++) {
         struct ks_work_row *row = &explanation->work.rows[i];
         split(&splitting, row);
+        if (!explanation->rows_compare)
+            memset(row->cause_ns, 0, sizeof row->cause_ns);
         for (int cause = 0; cause < KS_CAUSES; cause++)
             explanation->cause_ns[cause] += row->cause_ns[cause];
     }
+    free((void *)splitting.items);
+    if (!explanation->rows_compare)
+        return 0;
     explanation->cause_ns[KS_CAUSE_COPIES] =
         change_of(side[0].copy_ns, side[1].copy_ns, splitting.scale);
     explanation->cause_ns[KS_CAUSE_IDLE] =
         change_of(side[0].idle_ns, side[1].idle_ns, splitting.scale);
     explanation->clock_ns = clock_effect(explanation, splitting.same_kernel_ns);
-    free((void *)splitting.items);
     return 0;
 }

@@ -41,8 +41,7 @@ int ks_find_gaps(struct ks_matching *matching, struct ks_error *err)
     for (size_t i = matching->count; !failed && i--;) {
         const struct ks_candidate *each = &matching->all[i];
         /* A conversion may move without the work around it moving. */
-        if (each->item->order != KS_NULL && each->item->launches > 0 &&
-            !ks_item_converts(each->item))
+        if (each->order != KS_NULL && each->item->launches > 0 && !ks_item_converts(each->item))
             anchors[each->row].at[each->side] = (uint32_t)i + 1;
     }
     if (!failed)

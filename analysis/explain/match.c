@@ -41,7 +41,7 @@ static bool has_whole_name(const struct ks_candidate *each)
 
 static bool is_in_order(const struct ks_candidate *each)
 {
-    return each->item->order != KS_NULL && !ks_item_converts(each->item);
+    return each->order != KS_NULL && !ks_item_converts(each->item);
 }
 
 static int64_t hash_of(const struct ks_ints *ints)
@@ -103,6 +103,16 @@ KEY(kernel_launch)
            KEY_IF(true, each->scope, each->name, hash_of(&kernel->grid), hash_of(&kernel->block));
 }
 
+/* One function, with other types or sizes as template arguments. */
+KEY(kernel_function)
+{
+    char function[256];
+    if (!kernel_name(out, each) || !strchr(each->item->name, '<'))
+        return false;
+    ks_name_shorten(function, sizeof function, each->item->name);
+    return KEY_IF(true, each->scope, (int64_t)ks_hash(function, strlen(function)));
+}
+
 KEY(kernel_not_replaced)
 {
     return kernel_name(out, each) && !each->replaced;
@@ -122,13 +132,14 @@ KEY(place)
 /* Inserted copies keep their own rows, since their names say where they are. */
 KEY(class_anywhere)
 {
+    bool ends_product = each->item->traits.variant == KS_VARIANT_SPLIT_K;
     return KEY_IF(has_known_class(each) && !(each->layer && ks_item_converts(each->item)),
-                  each->scope, class_of(each));
+                  each->scope, ends_product ? KS_OP_GEMM : class_of(each));
 }
 
 KEY(class_in_place)
 {
-    return class_anywhere(out, each) && KEY_IF(true, each->scope, class_of(each), each->gap);
+    return class_anywhere(out, each) && KEY_IF(true, each->scope, out->parts[1], each->gap);
 }
 
 KEY(one_side)
@@ -215,11 +226,14 @@ static int match_by_kernels(struct ks_matching *matching, struct ks_error *err)
                      err) ||
         ks_run_stage(matching, (struct ks_stage){kernel_name, KS_PAIR_OR_EQUAL, KS_BY_KERNEL},
                      err) ||
-        match_by_order(matching, err) || mark_replaced(matching, err) ||
+        match_by_order(matching, err) ||
+        ks_run_stage(matching, (struct ks_stage){kernel_function, KS_PAIR_OR_EQUAL, KS_BY_KERNEL},
+                     err) ||
+        mark_replaced(matching, err) ||
         ks_run_stage(matching, (struct ks_stage){kernel_not_replaced, KS_LUMP, KS_BY_KERNEL}, err))
         return -1;
-    bool in_place = is_settled(matching) && matching->all->item->order != KS_NULL &&
-                    matching->all[matching->base_count].item->order != KS_NULL;
+    bool in_place = is_settled(matching) && matching->all->order != KS_NULL &&
+                    matching->all[matching->base_count].order != KS_NULL;
     return ks_run_stage(matching,
                         (struct ks_stage){in_place ? class_in_place : class_anywhere, KS_LUMP,
                                           KS_BY_OPERATION},
@@ -258,8 +272,7 @@ static int number(uint32_t *out, struct ks_set *texts, const char *text, size_t 
 static int earlier(const void *left, const void *right)
 {
     const struct ks_candidate *a = left, *b = right;
-    return a->side != b->side ? ks_order(a->side, b->side)
-                              : ks_order(a->item->order, b->item->order);
+    return a->side != b->side ? ks_order(a->side, b->side) : ks_order(a->order, b->order);
 }
 
 static int add_candidates(struct ks_matching *matching, const struct ks_breakdown side[2],
@@ -272,6 +285,7 @@ static int add_candidates(struct ks_matching *matching, const struct ks_breakdow
         each->side = i >= side[0].count;
         const struct ks_item *item = each->item =
             &side[each->side].items[each->side ? i - side[0].count : i];
+        each->order = item->order;
         const char *shape = item->shape;
         /* A fusion adds inputs to an engine's layer, but leaves the first. */
         size_t input = !shape         ? 0

@@ -6,6 +6,7 @@
 /* Texts are numbered from 1, and 0 is none. */
 struct ks_candidate {
     const struct ks_item *item;
+    int64_t order;
     uint32_t side, name, layer, shape;
     uint32_t row; /* from 1; 0 while it has none */
     uint32_t

@@ -236,7 +236,7 @@ static void fill_regions(struct ks_matching *matching, uint32_t *is_region)
                 ks_text_starts(all[i].item->layer, "{ForeignNode["))
                 is_region[all[i].row] = true;
         for (size_t i = 0, previous = SIZE_MAX; i < matching->count; i++) {
-            if (all[i].side != side || !all[i].row || all[i].item->order == KS_NULL ||
+            if (all[i].side != side || !all[i].row || all[i].order == KS_NULL ||
                 ks_item_converts(all[i].item))
                 continue;
             if (previous != SIZE_MAX && is_region[all[i].row] && all[previous].row == all[i].row)

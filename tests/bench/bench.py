@@ -13,6 +13,7 @@ from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
+from comparisons import comparisons
 from large_traces import imports, rivals, scale
 from lines import report
 
@@ -146,7 +147,7 @@ def refusals(build: Path, folder: Path) -> None:
 
 BENCHMARKS: dict[str, Callable[[Path, Path], None]] = {
     benchmark.__name__: benchmark
-    for benchmark in (idle, refusals, tracer, verdicts, sweeps, imports, scale, rivals)
+    for benchmark in (idle, refusals, tracer, verdicts, sweeps, comparisons, imports, scale, rivals)
 }
 
 if __name__ == "__main__":
