@@ -13,10 +13,17 @@ enum {
     MIN_LEANING = 3,
     /* Fewer differences between neighbours say more about the sweep's shape than about its noise.
      */
-    MIN_NOISE_SAMPLES = 12,
+    MIN_NOISE_SAMPLES = 8,
+    /* Without that estimate, the two leads must be this many thresholds apart: over three
+     * deviations of their difference, if each time is off by 3 %. */
+    BLIND_SWING = 4,
+    /* With it, the smaller lead must reach this fraction of its bound: one or two deviations. */
+    LEAD_FRACTION = 5,
 };
 /* Three times the drift that is allowed between two jobs, as points are not measured together. */
 static const double min_jump = 1.15;
+/* Neighbours that differ more than this show a rough sweep, not a noisy machine. */
+static const double max_noise = 1.5;
 /* Of a normal variable's magnitude, in standard deviations. */
 static const double median_magnitude = 0.6745;
 
@@ -36,9 +43,9 @@ struct walk {
     struct stop *stops; /* line after line, each in the order of the key */
     size_t count;
     bool counts_items;
-    /* Of single captures, which have no interval: the deviation of a log speed-up, and a difference
-     * that no two neighbours in the whole sweep should reach by it. Both 0 if unknown. */
-    double noise, noise_bound;
+    /* For single captures, which have no interval: a difference between two log speed-ups that
+     * noise should reach nowhere in the sweep. NaN if unknown. */
+    double noise_bound;
 };
 
 /* Points in a row at which one side leads, with any ties among them. */
@@ -110,8 +117,14 @@ static int by_size(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-/* Differences between neighbours hold the noise and the sweep's shape; second differences lose a
- * steady slope. The smallest estimate has the least of the shape. */
+static double median(double *values, size_t count)
+{
+    ks_sort(values, count, sizeof *values, by_size);
+    return values[count / 2];
+}
+
+/* Differences between neighbours hold the noise and the sweep's shape; second differences lose each
+ * line's slope. The smallest estimate has the least of the shape. */
 static void estimate_noise(struct walk *walk, double *scratch)
 {
     static const struct {
@@ -120,27 +133,26 @@ static void estimate_noise(struct walk *walk, double *scratch)
     } differences[] = {{2, {1, -1}, 2}, {3, {1, -2, 1}, 6}};
     for (size_t d = 0; d < KS_COUNT(differences); d++) {
         size_t count = 0, span = differences[d].span;
-        for (const struct stop *stop = walk->stops; stop + span <= walk->stops + walk->count;
-             stop++) {
+        for (size_t at = 0; at + span <= walk->count; at++) {
+            const struct stop *stop = &walk->stops[at];
             double sum = stop->line == stop[span - 1].line ? 0 : NAN;
             for (size_t i = 0; i < span; i++)
                 sum += stop[i].spot->evidence == KS_SINGLE
                            ? differences[d].factors[i] * stop[i].spot->log_speedup
                            : NAN;
             if (!isnan(sum))
-                scratch[count++] = fabs(sum);
+                scratch[count++] = sum;
         }
         if (count < MIN_NOISE_SAMPLES)
             continue;
-        ks_sort(scratch, count, sizeof *scratch, by_size);
-        double noise = scratch[count / 2] / median_magnitude / sqrt(differences[d].variance);
+        double middle = median(scratch, count);
+        for (size_t i = 0; i < count; i++)
+            scratch[i] = fabs(scratch[i] - middle);
+        double noise = median(scratch, count) / median_magnitude / sqrt(differences[d].variance);
         /* A normal tail bound over all steps, widened for the error of the estimate itself. */
         double steps = (double)(walk->space->count * walk->space->axis_count);
-        double bound = noise * sqrt(4 * log(steps / KS_ALPHA)) * (1 + 2 / sqrt((double)count));
-        if (!(bound >= walk->noise_bound)) {
-            walk->noise = noise;
-            walk->noise_bound = bound;
-        }
+        double bound = noise * sqrt(4 * log(steps / KS_ALPHA)) * (1 + 3 / sqrt((double)count));
+        walk->noise_bound = fmin(walk->noise_bound, fmin(bound, log(max_noise)));
     }
 }
 
@@ -178,7 +190,7 @@ static unsigned jumps_at(const struct ks_reversal *step, const struct walk *walk
     const struct ks_spot *from = step->from, *to = step->to;
     size_t s = step->rises[1] > step->rises[0];
     double rise = step->rises[s], other = step->rises[!s];
-    double noise = to->evidence == KS_SINGLE ? walk->noise_bound : 0;
+    double noise = to->evidence == KS_SINGLE ? fmax(walk->noise_bound, 0) : 0;
     if (!(rise >= fmax(log(min_jump), to->threshold) && !isnan(other) &&
           rise > hypot(from->sides[s].radius, to->sides[s].radius) + noise / M_SQRT2))
         return 0;
@@ -203,7 +215,8 @@ static int leaning(const struct ks_spot *spot)
 static struct lead next_lead(const struct stop *line, size_t length, size_t *at)
 {
     struct lead lead = {0};
-    for (size_t i = *at; i < length; i++) {
+    size_t i = *at;
+    for (; i < length; i++) {
         const struct ks_spot *spot = line[i].spot;
         size_t slight = 0;
         while (slight < MIN_LEANING && i + slight < length && leaning(spot) &&
@@ -222,18 +235,33 @@ static struct lead next_lead(const struct stop *line, size_t length, size_t *at)
         if (winner * spot->log_speedup > winner * line[lead.peak].spot->log_speedup)
             lead.peak = i;
     }
-    *at = lead.winner ? lead.last + 1 : length;
+    *at = i;
     return lead;
 }
 
-static bool is_beyond_noise(const struct ks_spot *a, const struct ks_spot *b,
-                            const struct walk *walk)
+/* Whether the speed-up only rises or only falls, along a line too long for that to be chance. */
+static bool is_steady(const struct walk *walk, const struct stop *line, size_t length)
 {
-    if (a->evidence != KS_SINGLE && b->evidence != KS_SINGLE)
-        return true;
-    /* Running out of memory has no speed-up, and is no noise. */
-    return !(fabs(a->log_speedup - b->log_speedup) <= walk->noise_bound ||
-             fmin(fabs(a->log_speedup), fabs(b->log_speedup)) <= 2 * walk->noise);
+    size_t rises = 0, falls = 0;
+    double chance = (double)walk->lines;
+    for (size_t i = 1; i < length; i++) {
+        rises += line[i].spot->log_speedup > line[i - 1].spot->log_speedup;
+        falls += line[i].spot->log_speedup < line[i - 1].spot->log_speedup;
+        chance /= (double)(i + 1);
+    }
+    return (rises == length - 1 || falls == length - 1) && chance <= KS_ALPHA;
+}
+
+/* Running out of memory has no speed-up, and is no noise. */
+static bool is_noise(const struct ks_spot *a, const struct ks_spot *b, const struct walk *walk)
+{
+    double swing = fabs(a->log_speedup - b->log_speedup);
+    if (isnan(swing) || (a->evidence != KS_SINGLE && b->evidence != KS_SINGLE))
+        return false;
+    if (isnan(walk->noise_bound))
+        return swing <= BLIND_SWING * a->threshold;
+    return swing <= walk->noise_bound ||
+           fmin(fabs(a->log_speedup), fabs(b->log_speedup)) <= walk->noise_bound / LEAD_FRACTION;
 }
 
 static int add(struct ks_reversals *out, struct ks_reversal reversal, struct ks_error *err)
@@ -251,10 +279,11 @@ static int walk_line(struct ks_reversals *out, const struct walk *walk, const st
                      size_t length, struct ks_error *err)
 {
     size_t crossover = out->count, at = 0;
+    bool steady = is_steady(walk, line, length);
     for (struct lead old = next_lead(line, length, &at), new; old.winner; old = new) {
         new = next_lead(line, length, &at);
         if (!new.winner || !(old.sure || new.sure) ||
-            !is_beyond_noise(line[old.peak].spot, line[new.peak].spot, walk))
+            (!steady && is_noise(line[old.peak].spot, line[new.peak].spot, walk)))
             continue;
         struct ks_reversal turn = step_of(walk, line[old.last].spot, line[new.first].spot);
         size_t passed = new.first;
@@ -291,7 +320,6 @@ int ks_reversals_find(struct ks_reversals *out, const struct ks_space *space, st
         lay_out(&walk, at);
         estimate_noise(&walk, scratch);
     }
-    walk.noise_bound = fmax(walk.noise_bound, 0);
     for (size_t at = 0; at < space->axis_count && !status; at++) {
         lay_out(&walk, at);
         for (size_t start = 0, length; start < walk.count && !status; start += length) {

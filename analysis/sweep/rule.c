@@ -23,6 +23,8 @@ enum {
 /* A side that cannot run is taken as this much slower, and no side as more. */
 static const double worst_ratio = 32;
 
+static const char unexplained[] =
+    "Each side wins somewhere, but no condition on the keys predicts where. ";
 static const char note[] = "It says nothing outside the ranges measured, and goes stale with other "
                            "hardware or a new version of a library or driver.";
 
@@ -174,6 +176,7 @@ static int add_rule(json_t *rules, const struct ks_lesson *lesson, struct ks_err
         rule = &constants[prefers_test];
         score = always[prefers_test];
     }
+    bool mixed = !ks_predicate_terms(rule) && always[0].right && always[1].right;
     json_t *json = json_pack("{sI}", "arm", (json_int_t)space->arm);
     if (ks_json_push(rules, json, err))
         return -1;
@@ -185,10 +188,10 @@ static int add_rule(json_t *rules, const struct ks_lesson *lesson, struct ks_err
                                       accuracy(&always[always[1].right > always[0].right]))) ||
                   json_object_update_new(json, score_to_json(&score)) ||
                   json_object_update_new(json, mistakes(rule, lesson)) ||
-                  json_object_update_new(json, json_pack("{so so so ss}", "always_base",
-                                                         score_to_json(&always[0]), "always_test",
-                                                         score_to_json(&always[1]), "ranges",
-                                                         ranges(space), "note", note));
+                  json_object_update_new(
+                      json, json_pack("{so so so ss+}", "always_base", score_to_json(&always[0]),
+                                      "always_test", score_to_json(&always[1]), "ranges",
+                                      ranges(space), "note", mixed ? unexplained : "", note));
     return failed ? ks_fail_memory(err) : 0;
 }
 

@@ -259,11 +259,22 @@ def test_a_crossover_spans_the_ties_in_it(cpu):
         ([1.01, 1.01, 1.01, 0.8], []),
         ([1.04, 1.04, 0.8], []),
         ([1.04, 1.04, 1.04, 0.8], ["base"]),
+        ([1.5, 1.04, 1.04, 1.04, 0.8], ["base"]),
+        ([1.0, 0.94, 1.07, 1.0], []),
+        ([0.94, 0.98, 1.02, 1.07], ["test"]),
         ([0.5, 1.5, 0.8], ["test", "base"]),
     ],
 )
 def test_what_counts_as_a_change_of_winner(cpu, ratios, winners):
     assert [each["evidence"]["winner"] for each in speedups(cpu, ratios)] == winners
+
+
+def test_a_steep_or_rough_sweep_is_not_taken_for_noise(cpu):
+    ratios = [(0.7, 0.9, 1.2, 1.6), (1.9, 1.2, 2.4, 1.3), (1.1, 1.7, 1.2, 3), (0.5, 0.8, 0.4, 0.6)]
+    by_model = {f"net{i}": each for i, each in enumerate(ratios)}
+    points = grid(model=by_model, m=range(4))
+    got = compare(cpu, points, lambda at: (MS, MS / by_model[at["model"]][at["m"]]))
+    assert [example(each)["fixed"]["model"] for each in reversals(got)] == ["net0"]
 
 
 def test_keys_that_rise_together_make_one_line(cpu):

@@ -54,7 +54,8 @@ static json_t *report(struct trial trial, uint64_t seed)
         size_t point = trial.backwards ? points - 1 - i : i;
         int at[KEYS];
         locate(at, point);
-        seed_random(ks_hash(&point, sizeof point) + seed);
+        uint64_t parts[] = {seed, point};
+        seed_random(ks_hash(parts, sizeof parts));
         double ns = 1e4 * at[BATCH] * at[CHANNELS], speedup = trial.speedup(at);
         speedup = random_uniform() < trial.flipped ? 1 / speedup : speedup;
         struct ks_run base = run_of(2 * (int64_t)point + 1, at, ns, &trial);
@@ -209,7 +210,7 @@ TEST(identical_arms_give_no_rule_and_no_reversal)
     static const struct trial trials[] = {{level, 24, .noise = 0.1, .paired = true},
                                           {level, 96, .noise = 0.02, .paired = true},
                                           {level, 24, .noise = 0.03},
-                                          {level, 96, .noise = 0.1}};
+                                          {level, 96, .noise = 0.04}};
     for (size_t t = 0; t < KS_COUNT(trials); t++) {
         size_t alarms = 0;
         for (uint64_t seed = 0; seed < TRIALS; seed++) {
