@@ -63,9 +63,25 @@ static void sign(struct ks_buf *signature, const struct ks_run_head *head, const
         ks_buf_puts(signature, "-");
 }
 
+/* A parameter that both runs have, with different values, or the workload; or NULL. */
+static const char *other_point(const struct ks_run_head *old, const struct ks_run_head *newer)
+{
+    const char *key;
+    json_t *value;
+    json_object_foreach (old->params, key, value) {
+        char first[KS_SCALAR_SIZE], second[KS_SCALAR_SIZE];
+        const char *text = ks_json_scalar(json_object_get(newer->params, key), second);
+        if (text && !ks_text_is(text, ks_json_scalar(value, first)))
+            return key;
+    }
+    return old->workload && newer->workload && !ks_text_is(old->workload, newer->workload)
+               ? "workload"
+               : NULL;
+}
+
 /* Maps each distinct signature over `keys` to the index of its newest run. If `superseded` is
- * given, the others are listed there. */
-static int index_side(json_t *index, const struct ks_list *heads, const json_t *keys,
+ * given, the others are listed there. `chosen` keys are the user's word on what a point is. */
+static int index_side(json_t *index, const struct ks_list *heads, const json_t *keys, bool chosen,
                       json_t *superseded, const char *side, struct ks_error *err)
 {
     int status = 0;
@@ -84,8 +100,9 @@ static int index_side(json_t *index, const struct ks_list *heads, const json_t *
                 status = ks_json_put(index, ks_buf_text(&signature), json_integer((int64_t)i), err);
             else if (!status && pass == 1 && held != head)
                 status = ks_json_push(superseded,
-                                      json_pack("{sI ss sI}", "run", (json_int_t)head->id, "side",
-                                                side, "by", (json_int_t)held->id),
+                                      json_pack("{sI ss sI ss*}", "run", (json_int_t)head->id,
+                                                "side", side, "by", (json_int_t)held->id, "differs",
+                                                chosen ? NULL : other_point(head, held)),
                                       err);
             ks_buf_free(&signature);
         }
@@ -100,8 +117,8 @@ static int add_if_shared(json_t *on, const char *key, const struct ks_list *base
     json_auto_t *keys = json_pack("[s]", key), *in_base = json_object(), *in_test = json_object();
     if (!keys)
         return ks_fail_memory(err);
-    if (index_side(in_base, base, keys, NULL, NULL, err) ||
-        index_side(in_test, test, keys, NULL, NULL, err))
+    if (index_side(in_base, base, keys, true, NULL, NULL, err) ||
+        index_side(in_test, test, keys, true, NULL, NULL, err))
         return -1;
     const char *signature;
     json_t *unused;
@@ -167,8 +184,9 @@ static int add_unpaired(struct ks_pairing *pairing, const struct ks_run_head *he
                         const char *side, struct ks_error *err)
 {
     return ks_json_push(pairing->unpaired,
-                        json_pack("{sI ss so}", "run", (json_int_t)head->id, "side", side, "key",
-                                  ks_pairing_key(pairing->on, head)),
+                        json_pack("{sI ss so ss}", "run", (json_int_t)head->id, "side", side, "key",
+                                  ks_pairing_key(pairing->on, head), "status",
+                                  ks_run_status_names[head->status]),
                         err);
 }
 
@@ -197,8 +215,8 @@ int ks_pair_selections(struct ks_pairing *out, const struct ks_list *base,
         return -1;
 
     json_auto_t *in_base = json_object(), *in_test = json_object();
-    if (index_side(in_base, base, out->on, out->superseded, "base", err) ||
-        index_side(in_test, test, out->on, out->superseded, "test", err))
+    if (index_side(in_base, base, out->on, on != NULL, out->superseded, "base", err) ||
+        index_side(in_test, test, out->on, on != NULL, out->superseded, "test", err))
         return -1;
     const char *signature;
     json_t *index;
@@ -237,4 +255,22 @@ int ks_pair_arms(struct ks_pairing *out, const struct ks_list *heads, const json
             return -1;
     }
     return 0;
+}
+
+bool ks_pairing_is_gap(const json_t *entry)
+{
+    const char *status = ks_json_text(entry, "status");
+    if (json_object_get(entry, "by"))
+        return json_object_get(entry, "differs");
+    return ks_text_is(ks_json_text(entry, "side"), "base") || (status && !ks_text_is(status, "ok"));
+}
+
+size_t ks_pairing_gaps(const struct ks_pairing *pairing)
+{
+    const json_t *lists[] = {pairing->unpaired, pairing->superseded};
+    size_t gaps = 0;
+    for (size_t list = 0; list < KS_COUNT(lists); list++)
+        for (size_t i = 0; i < json_array_size(lists[list]); i++)
+            gaps += ks_pairing_is_gap(json_array_get(lists[list], i));
+    return gaps;
 }

@@ -12,8 +12,8 @@ struct ks_pairing {
     struct ks_match *matches;
     size_t count, capacity;
     json_t *on;         /* the keys that a pair has in common */
-    json_t *unpaired;   /* {run, side, key} */
-    json_t *superseded; /* {run, side, by} */
+    json_t *unpaired;   /* {run, side, key, status} */
+    json_t *superseded; /* {run, side, by}, and `differs` if it is another point, not a repeat */
 };
 
 /* Pairs two selections. `on` is a comma-separated list of keys, or NULL to derive it. Clear the
@@ -26,6 +26,11 @@ int ks_pair_selections(struct ks_pairing *out, const struct ks_list *base,
 /* Pairs each arm of a job with its baseline. The heads are in order of point and arm. */
 int ks_pair_arms(struct ks_pairing *out, const struct ks_list *heads, const json_t *sweep,
                  struct ks_error *err);
+
+/* Whether an entry of `unpaired` or `superseded` leaves a point untested: a baseline with no
+ * counterpart, a test run that failed, or a point that another one hides. */
+bool ks_pairing_is_gap(const json_t *entry);
+size_t ks_pairing_gaps(const struct ks_pairing *pairing);
 
 /* A new object of the run's values for the keys in `on`; an absent one is null. */
 json_t *ks_pairing_key(const json_t *on, const struct ks_run_head *head);

@@ -2,8 +2,68 @@
 
 #include <math.h>
 
+const char *const ks_gate_names[] = {"pass", "undecided", "incomparable", "slower", NULL};
+
+enum { FEWEST_ROUNDS = 3 }; /* for a verdict's own interval to be finite */
+
+/* How far the true mean may lie to one side, at 95 %, for one look. The series is Student's
+ * quantile (Abramowitz and Stegun 26.7.5), within 0.3 % from two degrees of freedom on. */
+static double one_look_reach(const struct ks_mean *mean)
+{
+    if (mean->count < FEWEST_ROUNDS)
+        return INFINITY;
+    double n = (double)mean->count, v = n - 1;
+    double quantile = 1.6449 + (1.5238 + (1.4203 + (0.9830 + 0.4339 / v) / v) / v) / v;
+    return quantile * sqrt(mean->squares / v / n);
+}
+
+/* A verdict's interval is over twice as wide as one look needs, so that some pair of a sweep of
+ * equal arms would nearly always fail by it. One look suffices, because a point ends early only
+ * when that interval has decided it. A lone pair is held to the interval that is printed. */
+static bool rules_out_slowdown(const struct ks_pair *pair)
+{
+    const struct ks_estimate *estimate = &pair->estimate;
+    double reach = estimate->rounding;
+    if (estimate->evidence != KS_SINGLE && pair->question->family <= 1)
+        reach = ks_estimate_radius(estimate, KS_ALPHA);
+    else if (estimate->evidence == KS_PAIRED)
+        reach += one_look_reach(&estimate->spread[0]);
+    else if (estimate->evidence == KS_REPEATED)
+        reach += hypot(one_look_reach(&estimate->spread[0]), one_look_reach(&estimate->spread[1]));
+    return reach - estimate->log_speedup <= log1p(pair->threshold_percent / 100);
+}
+
+static bool searches(const struct ks_selector *selector)
+{
+    return selector &&
+           (selector->term_count || selector->since_ns != KS_NULL || selector->until_ns != KS_NULL);
+}
+
+static enum ks_gate gate_of(const struct ks_pair *pair)
+{
+    if (pair->verdict == KS_INCOMPARABLE)
+        return KS_GATE_INCOMPARABLE;
+    if (pair->family_verdict == KS_SLOWER)
+        return KS_GATE_SLOWER;
+    /* A search for the test run that comes up with the baseline has found nothing to test. */
+    const struct ks_question *question = pair->question;
+    if (pair->base->head.id == pair->test->head.id && question &&
+        (searches(question->selectors[0]) || searches(question->selectors[1])))
+        return KS_GATE_INCOMPARABLE;
+    bool safe = pair->verdict == KS_SAME || pair->verdict == KS_FASTER ||
+                (pair->verdict == KS_UNDECIDED && question && rules_out_slowdown(pair));
+    return safe ? KS_GATE_PASS : KS_GATE_UNDECIDED;
+}
+
+enum ks_gate ks_summary_gate(const struct ks_summary *summary)
+{
+    bool whole = !summary->missing && summary->log_speedup.count;
+    return whole || summary->gate == KS_GATE_SLOWER ? summary->gate : KS_GATE_INCOMPARABLE;
+}
+
 void ks_summary_add(struct ks_summary *summary, const struct ks_pair *pair)
 {
+    summary->gate = (enum ks_gate)ks_max(summary->gate, gate_of(pair));
     summary->counts[pair->verdict]++;
     summary->family_counts[pair->family_verdict]++;
     if (pair->verdict == KS_INCOMPARABLE)
@@ -54,8 +114,9 @@ json_t *ks_summary_to_json(const struct ks_summary *summary)
                                                    exp(entry->log_speedup))))
             return NULL;
     }
-    return json_pack("{ss so sb sO sO}", "verdict", ks_verdict_names[ks_summary_verdict(summary)],
-                     "geomean_speedup",
+    return json_pack("{ss ss so sb sO sO}", "verdict",
+                     ks_verdict_names[ks_summary_verdict(summary)], "gate",
+                     ks_gate_names[ks_summary_gate(summary)], "geomean_speedup",
                      ks_json_from_real(overall->count ? exp(overall->value) : NAN), "mixed",
                      ks_summary_is_mixed(summary), "counts", counts, "worst", worst);
 }

@@ -5,8 +5,15 @@
 
 enum { KS_WORST_PAIRS = 3 };
 
+/* What a one-sided gate makes of the pairs: it passes only if each rules out a slowdown of the
+ * threshold. In rising precedence. */
+enum ks_gate { KS_GATE_PASS, KS_GATE_UNDECIDED, KS_GATE_INCOMPARABLE, KS_GATE_SLOWER, KS_GATES };
+extern const char *const ks_gate_names[];
+
 struct ks_summary {
-    size_t counts[KS_VERDICTS];        /* each pair by itself */
+    size_t missing;             /* set by the caller: points with no pair, which no gate may pass */
+    enum ks_gate gate;          /* of the pairs so far */
+    size_t counts[KS_VERDICTS]; /* each pair by itself */
     size_t family_counts[KS_VERDICTS]; /* at the level shared among all pairs */
     struct ks_mean log_speedup;
     struct ks_worst {
@@ -17,6 +24,7 @@ struct ks_summary {
 
 void ks_summary_add(struct ks_summary *summary, const struct ks_pair *pair);
 enum ks_verdict ks_summary_verdict(const struct ks_summary *summary);
+enum ks_gate ks_summary_gate(const struct ks_summary *summary);
 bool ks_summary_is_mixed(const struct ks_summary *summary); /* some faster and some slower */
 json_t *ks_summary_to_json(const struct ks_summary *summary);
 #endif

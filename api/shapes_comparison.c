@@ -68,6 +68,7 @@ const struct ks_shape ks_comparison_shapes[] = {
       {"findings", "[Finding", "Why they differ, and what to know before trusting the verdict"}}},
     {"Summary",
      {{"verdict", "Verdict", "With the error controlled across all pairs"},
+      {"gate", "string", "pass if no pair may be slower by the threshold; else slower, undecided or incomparable"},
       {"geomean_speedup", "number?", "Over the comparable pairs"},
       {"mixed", "boolean", "Some pairs are faster and some slower"},
       {"counts", "object", "Pairs by verdict"},

@@ -1,3 +1,5 @@
+#include "cli/import.h"
+
 #include "api/routes.h"
 #include "cli/import_view.h"
 #include "core/text.h"
@@ -35,8 +37,7 @@ static int build_query(json_t *query, const struct ks_command *command, struct k
     return ks_params_copy(query, command->options, KS_IMPORT_OPTIONS, err);
 }
 
-/* The daemon begins a refusal with the name that it was told. */
-static int name_path(const struct ks_outgoing *files, size_t count, struct ks_error *err)
+int ks_import_name_path(const struct ks_outgoing *files, size_t count, struct ks_error *err)
 {
     for (const struct ks_outgoing *file = files; file < files + count; file++) {
         size_t length = strlen(file->name);
@@ -57,7 +58,7 @@ static int send_files(json_t *all, const struct ks_command *command, json_t *que
         ks_json_put(named, "name", json_string(files->name), err))
         return -1;
     if (ks_client_upload(&reply, command, files, count, named, err))
-        return name_path(files, count, err);
+        return ks_import_name_path(files, count, err);
     const char *key;
     json_t *list;
     json_object_foreach (all, key, list)

@@ -101,9 +101,10 @@ static int print_runs(const struct ks_command *command, const json_t *job, json_
 static int print_comparison(const struct ks_command *command, const json_t *job, json_t *result,
                             struct ks_error *err)
 {
-    json_auto_t *comparison = NULL;
-    if (ks_client_call(&comparison, command,
-                       ks_call_of("jobs", ks_json_int(job, "id"), "/comparison"), err) ||
+    json_auto_t *comparison = NULL, *query = json_object();
+    struct ks_call call = ks_call_of("jobs", ks_json_int(job, "id"), "/comparison");
+    call.query = query;
+    if (ks_verdict_query(query, command, err) || ks_client_call(&comparison, command, call, err) ||
         ks_json_put(result, "comparison", json_incref(comparison), err) ||
         (!command->json && ks_verdict_print(command, comparison, err)))
         return -1;
@@ -126,7 +127,9 @@ static int print_outcome(const struct ks_command *command, json_t *job, struct k
     fprintf(stderr, "kernscope: job %lld is incomplete: %s\n", (long long)ks_json_int(job, "id"),
             ks_buf_text(&line));
     ks_buf_free(&line);
-    return KS_EXIT_FAILED;
+    if (!json_object_get(command->options, "fail_on_slower"))
+        return KS_EXIT_FAILED;
+    return status == KS_EXIT_VERDICT ? status : KS_EXIT_INCOMPARABLE;
 }
 
 static int run(const struct ks_command *command, struct ks_error *err)
@@ -135,9 +138,9 @@ static int run(const struct ks_command *command, struct ks_error *err)
     if (ks_verdict_check_options(command, err) || ks_job_from_command(&request, command, err))
         return -1;
     bool waits = !json_is_true(json_object_get(command->options, "no_wait"));
-    if (json_object_get(command->options, "fail_on") &&
-        (!waits || json_array_size(json_object_get(request, "compare")) < 2))
-        return ks_fail(err, KS_E_INVALID, "--fail-on needs a verdict: two arms, and no --no-wait");
+    const char *flag = ks_verdict_needed_by(command);
+    if (flag && (!waits || json_array_size(json_object_get(request, "compare")) < 2))
+        return ks_fail(err, KS_E_INVALID, "%s needs a verdict: two arms, and no --no-wait", flag);
     struct ks_call call = {"/jobs", .post = true, .body = request,
                            .idempotency_key = ks_json_text(command->options, "idempotency_key")};
     if (ks_client_call(&job, command, call, err))

@@ -12,7 +12,6 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -81,8 +80,8 @@ static int compare(json_t **out, struct ks_run *runs, const struct ks_command *c
 {
     json_auto_t *none = json_array();
     struct ks_pairing pairing = {.count = 1, .on = none, .unpaired = none, .superseded = none};
-    struct ks_question question = {-1, ks_json_real(command->options, "threshold"), 1,
-                                   .by_arm = true};
+    struct ks_question question = ks_verdict_question(command, 1);
+    question.by_arm = true;
     struct ks_comparison comparison = {.question = &question, .pairing = &pairing};
     for (int64_t i = 0; i < 2; i++)
         if (runs[i].head.id == KS_NULL)
@@ -115,18 +114,6 @@ static int print(struct outcome *outcome, const struct ks_command *command, stru
     return outcome->runs->head.status == KS_RUN_OK ? KS_EXIT_OK : KS_EXIT_FAILED;
 }
 
-/* Sets *fd, if given, to a descriptor that is readable while one of them is pending. */
-static void mask_endings(int how, int *fd)
-{
-    sigset_t endings;
-    sigemptyset(&endings);
-    sigaddset(&endings, SIGINT);
-    sigaddset(&endings, SIGTERM);
-    sigprocmask(how, &endings, NULL);
-    if (fd)
-        *fd = signalfd(-1, &endings, SFD_CLOEXEC);
-}
-
 /* A signal stops the program and stays pending, so that what was traced can be shown before it ends
  * this process in the usual way. */
 static int measure(struct outcome *outcome, struct ks_local_job *job,
@@ -135,14 +122,22 @@ static int measure(struct outcome *outcome, struct ks_local_job *job,
     char folder[PATH_MAX];
     if (!getcwd(folder, sizeof folder) || !ks_text_is_utf8(folder))
         return ks_fail(err, KS_E_FAILED, "the current folder is gone, or its name is not UTF-8");
-    mask_endings(SIG_BLOCK, &job->stop_fd);
+    ks_local_mask_endings(SIG_BLOCK, &job->stop_fd);
     job->folder = folder;
     int status = ks_local_run(outcome->runs, job, settings, err);
     if (poll(&(struct pollfd){job->stop_fd, POLLIN, 0}, 1, 0) <= 0)
-        mask_endings(SIG_UNBLOCK, NULL);
+        ks_local_mask_endings(SIG_UNBLOCK, NULL);
     close(job->stop_fd);
     job->folder = NULL;
     return outcome->runs->kernels.count ? 0 : status;
+}
+
+static int check_alone(const struct ks_command *command, struct ks_error *err)
+{
+    const char *flag = ks_verdict_needed_by(command);
+    if (flag && json_array_size(command->words))
+        return ks_fail(err, KS_E_INVALID, "%s needs a verdict: give --base and --test", flag);
+    return 0;
 }
 
 static int run(const struct ks_command *command, struct ks_error *err)
@@ -159,7 +154,7 @@ static int run(const struct ks_command *command, struct ks_error *err)
     for (size_t i = 0; i < outcome.count; i++)
         ks_run_init(&outcome.runs[i]);
     int status = -1;
-    if (!ks_verdict_check_options(command, err) &&
+    if (!ks_verdict_check_options(command, err) && !check_alone(command, err) &&
         !ks_params_complete(command->options, ks_trace_options, err) &&
         !ks_trace_job(&job, command, err) && !ks_trace_load_settings(&settings, command, err) &&
         !((output || outcome.uploading) && open_draft(&outcome, output, settings.scratch, err)) &&
@@ -179,7 +174,7 @@ static int run(const struct ks_command *command, struct ks_error *err)
         ks_run_clear(&outcome.runs[i]);
     json_decref(job.request);
     ks_settings_clear(&settings);
-    mask_endings(SIG_UNBLOCK, NULL);
+    ks_local_mask_endings(SIG_UNBLOCK, NULL);
     return status;
 }
 

@@ -5,10 +5,12 @@
 
 enum ks_exit {
     KS_EXIT_OK = 0,
-    KS_EXIT_FAILED = 1,      /* it could not be done, or not all of it was measured */
-    KS_EXIT_USAGE = 2,       /* the command or the request is wrong */
-    KS_EXIT_UNREACHABLE = 3, /* no daemon answers, or it refuses the token */
-    KS_EXIT_VERDICT = 4,     /* the verdict is one that --fail-on names */
+    KS_EXIT_FAILED = 1,       /* it could not be done, or not all of it was measured */
+    KS_EXIT_USAGE = 2,        /* the command or the request is wrong */
+    KS_EXIT_UNREACHABLE = 3,  /* no daemon answers, or it refuses the token */
+    KS_EXIT_VERDICT = 4,      /* the verdict is one that --fail-on names, or slower for a gate */
+    KS_EXIT_UNDECIDED = 5,    /* --fail-on-slower can neither show a slowdown nor rule it out */
+    KS_EXIT_INCOMPARABLE = 6, /* --fail-on-slower lacks a sound run for some point */
 };
 
 enum ks_exit ks_exit_for(enum ks_code code);

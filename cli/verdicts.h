@@ -1,16 +1,26 @@
 /* What the verbs that print a comparison share. */
 #ifndef KS_VERDICTS_H
 #define KS_VERDICTS_H
+#include "analysis/pair.h"
 #include "analysis/report/table.h"
 #include "cli/verb.h"
 
 extern const struct ks_param ks_verdict_options[];
 
+/* Also makes the figure of --fail-on-slower the option "threshold". */
 int ks_verdict_check_options(const struct ks_command *command, struct ks_error *err);
+/* The first flag given that means nothing without a comparison, or NULL. */
+const char *ks_verdict_needed_by(const struct ks_command *command);
+
+/* What the options ask for: of a daemon, and of this process, for so many pairs. */
+int ks_verdict_query(json_t *query, const struct ks_command *command, struct ks_error *err);
+struct ks_question ks_verdict_question(const struct ks_command *command, size_t pairs);
+
 enum ks_format ks_verdict_format(const struct ks_command *command);
 int ks_verdict_print(const struct ks_command *command, const json_t *comparison,
                      struct ks_error *err);
 
-/* Failure if any pair is incomparable or missing, or there is none; else what --fail-on asks. */
+/* What --fail-on-slower asks, then --fail-on; else failure if any pair is incomparable or missing,
+ * or there is none. */
 enum ks_exit ks_verdict_exit(const struct ks_command *command, const json_t *comparison);
 #endif

@@ -40,20 +40,28 @@ struct ks_upload {
     struct ks_error failure;
 };
 
+int ks_imports_open_local(struct ks_imports **out, const struct ks_settings *settings, int stop_fd,
+                          struct ks_error *err)
+{
+    *out = NULL;
+    if (stop_fd < 0)
+        return ks_fail(err, KS_E_FAILED, "cannot make an event descriptor: %s", strerror(errno));
+    struct ks_imports *imports = *out = calloc(1, sizeof *imports);
+    if (!imports) {
+        close(stop_fd);
+        return ks_fail_memory(err);
+    }
+    imports->settings = settings;
+    imports->stop_fd = stop_fd;
+    return 0;
+}
+
 int ks_imports_open(struct ks_imports **out, struct ks_service *service, struct ks_error *err)
 {
-    struct ks_imports *imports = *out = calloc(1, sizeof *imports);
-    if (!imports)
-        return ks_fail_memory(err);
-    imports->store = ks_service_store(service);
-    imports->settings = ks_service_settings(service);
-    imports->stop_fd = eventfd(0, EFD_CLOEXEC);
-    if (imports->stop_fd >= 0)
-        return 0;
-    ks_error_set(err, KS_E_FAILED, "cannot make an event descriptor: %s", strerror(errno));
-    free(imports);
-    *out = NULL;
-    return -1;
+    if (ks_imports_open_local(out, ks_service_settings(service), eventfd(0, EFD_CLOEXEC), err))
+        return -1;
+    (*out)->store = ks_service_store(service);
+    return 0;
 }
 
 void ks_imports_stop(struct ks_imports *imports)
@@ -103,8 +111,10 @@ static void release(struct ks_upload *upload)
 
 static void log_output(void *context, const char *line)
 {
-    (void)context;
-    ks_log("import: %s", line);
+    const struct ks_imports *imports = context;
+    /* Someone who has pressed Ctrl-C need not hear that the worker was killed. */
+    if (imports->store || poll(&(struct pollfd){imports->stop_fd, POLLIN, 0}, 1, 0) <= 0)
+        ks_log("import: %s", line);
 }
 
 static int start_worker(struct ks_upload *upload, const char *content_type, json_t *given,
@@ -116,8 +126,12 @@ static int start_worker(struct ks_upload *upload, const char *content_type, json
         return ks_fail(err, KS_E_FAILED, "cannot start a worker: %s", strerror(errno));
     upload->fd = ends[0];
     setsockopt(upload->fd, SOL_SOCKET, SO_SNDBUF, &(int){AHEAD_BYTES}, sizeof(int));
-    upload->watch = (struct ks_watch){imports->settings, imports->stop_fd, INT64_MAX,
-                                      .log = log_output, .input = &ends[1]};
+    upload->watch = (struct ks_watch){imports->settings,
+                                      imports->stop_fd,
+                                      INT64_MAX,
+                                      .log = log_output,
+                                      .log_context = upload->imports,
+                                      .input = &ends[1]};
     int status = ks_child_start(&upload->child, &upload->watch, err);
     upload->watch.input = NULL;
     close(ends[1]);
@@ -192,14 +206,7 @@ int ks_upload_add(struct ks_upload *upload, const char *bytes, size_t size)
     return upload->failed ? -1 : 0;
 }
 
-struct haul {
-    struct ks_run *runs;
-    bool *known;
-    size_t count;
-    json_t *warnings;
-};
-
-static int take_runs(struct haul *haul, struct ks_child *child, struct ks_error *err)
+static int take_runs(struct ks_haul *haul, struct ks_child *child, struct ks_error *err)
 {
     json_auto_t *reply = NULL;
     if (ks_child_await(&reply, child, INT64_MAX, err))
@@ -207,8 +214,7 @@ static int take_runs(struct haul *haul, struct ks_child *child, struct ks_error 
     size_t count = (size_t)ks_clamp(ks_json_int(reply, "runs"), 1, KS_MAX_JOB_RUNS);
     haul->warnings = json_incref(json_object_get(reply, "warnings"));
     haul->runs = calloc(count, sizeof *haul->runs);
-    haul->known = calloc(count, sizeof *haul->known);
-    if (!haul->runs || !haul->known)
+    if (!haul->runs)
         return ks_fail_memory(err);
     while (haul->count < count) {
         json_auto_t *moved = NULL;
@@ -221,17 +227,16 @@ static int take_runs(struct haul *haul, struct ks_child *child, struct ks_error 
     return 0;
 }
 
-static int describe(json_t **reply, const struct haul *haul, bool values_given,
-                    struct ks_error *err)
+static int describe(json_t **reply, const struct ks_haul *haul, const bool *known,
+                    bool values_given, struct ks_error *err)
 {
     json_auto_t *ids = json_array();
     size_t repeats = 0, named = 0;
     for (size_t i = 0; i < haul->count; i++) {
         const struct ks_run_head *head = &haul->runs[i].head;
         /* Another tool's file has no uuid that its sender could know it by. */
-        bool name =
-            haul->known[i] && named < MAX_NAMED_REPEATS && !ks_text_is(head->source, "import");
-        repeats += haul->known[i] && !name;
+        bool name = known[i] && named < MAX_NAMED_REPEATS && !ks_text_is(head->source, "import");
+        repeats += known[i] && !name;
         named += name;
         if (ks_json_push(ids, json_integer(head->id), err) ||
             (name &&
@@ -253,26 +258,40 @@ static int describe(json_t **reply, const struct haul *haul, bool values_given,
     return *reply ? 0 : ks_fail_memory(err);
 }
 
-int ks_upload_finish(json_t **reply, struct ks_upload *upload, struct ks_error *err)
+int ks_upload_take(struct ks_haul *haul, struct ks_upload *upload, struct ks_error *err)
 {
+    *haul = (struct ks_haul){0};
     if (upload->failed) {
         *err = upload->failure;
         return -1;
     }
     end_input(upload);
-    struct haul haul = {0};
-    bool failed = take_runs(&haul, &upload->child, err);
-    if (failed && err->code == KS_E_INTERRUPTED)
+    int status = take_runs(haul, &upload->child, err);
+    if (status && err->code == KS_E_INTERRUPTED)
         stopping(err);
     ks_child_dismiss(&upload->child);
-    failed = failed ||
-             ks_runs_import(upload->imports->store, haul.runs, haul.known, haul.count, err) ||
-             describe(reply, &haul, upload->values_given, err);
-    while (haul.count)
-        ks_run_clear(&haul.runs[--haul.count]);
-    free(haul.runs);
-    free(haul.known);
-    json_decref(haul.warnings);
+    return status;
+}
+
+void ks_haul_clear(struct ks_haul *haul)
+{
+    while (haul->count)
+        ks_run_clear(&haul->runs[--haul->count]);
+    free(haul->runs);
+    json_decref(haul->warnings);
+    *haul = (struct ks_haul){0};
+}
+
+int ks_upload_finish(json_t **reply, struct ks_upload *upload, struct ks_error *err)
+{
+    struct ks_haul haul;
+    bool *known = NULL;
+    bool failed = ks_upload_take(&haul, upload, err) ||
+                  (!(known = calloc(haul.count, sizeof *known)) && ks_fail_memory(err)) ||
+                  ks_runs_import(upload->imports->store, haul.runs, known, haul.count, err) ||
+                  describe(reply, &haul, known, upload->values_given, err);
+    free(known);
+    ks_haul_clear(&haul);
     release(upload);
     return failed ? -1 : 0;
 }

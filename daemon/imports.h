@@ -2,12 +2,17 @@
  * together or not at all. Safe from any thread; one upload belongs to one. */
 #ifndef KS_IMPORTS_H
 #define KS_IMPORTS_H
+#include "core/run.h"
 #include "daemon/service.h"
 
 struct ks_imports;
 struct ks_upload;
 
 int ks_imports_open(struct ks_imports **out, struct ks_service *service, struct ks_error *err);
+/* With no store, for ks_upload_take. Imports end once `stop_fd`, which it takes over, is readable.
+ */
+int ks_imports_open_local(struct ks_imports **out, const struct ks_settings *settings, int stop_fd,
+                          struct ks_error *err);
 /* Ends the imports that are not yet being stored, and refuses new ones. */
 void ks_imports_stop(struct ks_imports *imports);
 void ks_imports_free(struct ks_imports *imports); /* once no upload is left; accepts NULL */
@@ -20,5 +25,15 @@ int ks_upload_begin(struct ks_upload **out, struct ks_imports *imports, int64_t 
 int ks_upload_add(struct ks_upload *upload, const char *bytes, size_t size);
 /* The reply has runs and warnings. */
 int ks_upload_finish(json_t **reply, struct ks_upload *upload, struct ks_error *err);
+
+struct ks_haul {
+    struct ks_run *runs; /* their ids are not yet set */
+    size_t count;
+    json_t *warnings;
+};
+/* Instead of ks_upload_finish: hands over the runs. Clear the haul whatever the result. */
+int ks_upload_take(struct ks_haul *haul, struct ks_upload *upload, struct ks_error *err);
+void ks_haul_clear(struct ks_haul *haul);
+
 void ks_upload_free(struct ks_upload *upload); /* accepts NULL */
 #endif

@@ -6,6 +6,8 @@
 #include "daemon/sweep.h"
 #include "daemon/tenancy.h"
 
+#include <signal.h>
+#include <sys/signalfd.h>
 #include <unistd.h>
 
 /* A program needs no library of ours on the CPU, so that is always there to be asked for. */
@@ -100,4 +102,15 @@ int ks_local_run(struct ks_run *runs, const struct ks_local_job *job,
     ks_task_clear(&task);
     ks_inventory_clear(&inventory);
     return failed ? -1 : 0;
+}
+
+void ks_local_mask_endings(int how, int *fd)
+{
+    sigset_t endings;
+    sigemptyset(&endings);
+    sigaddset(&endings, SIGINT);
+    sigaddset(&endings, SIGTERM);
+    sigprocmask(how, &endings, NULL);
+    if (fd)
+        *fd = signalfd(-1, &endings, SFD_CLOEXEC);
 }

@@ -16,4 +16,8 @@ struct ks_local_job {
 /* Fills an initialised run for each arm. */
 int ks_local_run(struct ks_run *runs, const struct ks_local_job *job,
                  const struct ks_settings *settings, struct ks_error *err);
+
+/* Blocks or unblocks SIGINT and SIGTERM. Sets *fd, if given, to a descriptor that is readable while
+ * one of them is pending. */
+void ks_local_mask_endings(int how, int *fd);
 #endif
