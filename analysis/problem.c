@@ -60,6 +60,14 @@ double ks_typical_ns(const struct ks_run_head *head)
     return ns > 0 ? ns : NAN;
 }
 
+double ks_run_amount(const struct ks_run_head *head, const char *key)
+{
+    char scratch[KS_SCALAR_SIZE];
+    const char *text = ks_run_key(head, key, scratch);
+    double value = NAN;
+    return text && ks_text_real(text, &value) && value >= 1 && value <= 1e6 ? value : NAN;
+}
+
 static const struct ks_problem no_problem = {.flops = NAN, .bytes = NAN, .tiles = NAN};
 
 static void set_product(struct ks_problem *problem, int64_t batch, int64_t m, int64_t n, int64_t k)

@@ -1,13 +1,14 @@
 #include "analysis/roofs.h"
 
 #include "analysis/cards.h"
+#include "analysis/problem.h"
 #include "core/text.h"
 
 #include <ctype.h>
 #include <math.h>
 #include <string.h>
 
-enum { MAX_NAME = 256, MAX_SMS = 4096, SMALLEST_MEMORY_GB = 16 };
+enum { MAX_NAME = 256, SMALLEST_MEMORY_GB = 16 };
 /* Published figures this close are one roof, as for the A100 80GB's two forms. */
 static const double agreement = 1.06;
 /* Twice what a multiprocessor's L1 cache and shared memory deliver in a cycle. */
@@ -163,14 +164,6 @@ static void publish(struct ks_roofs *roofs, const struct ks_card *card, bool fir
     roofs->sms = first || roofs->sms == card->sms ? (double)card->sms : NAN;
 }
 
-static double stated(const struct ks_run_head *head, const char *key, double most)
-{
-    char scratch[KS_SCALAR_SIZE];
-    const char *text = ks_run_key(head, key, scratch);
-    double value = NAN;
-    return text && ks_text_real(text, &value) && value >= 1 && value <= most ? value : NAN;
-}
-
 /* ROCm reports compute capabilities too, which collide with NVIDIA's. */
 static const struct ks_architecture *stated_architecture(const struct ks_run_head *head,
                                                          bool nvidia)
@@ -188,7 +181,7 @@ struct ks_roofs ks_roofs_of(const struct ks_run *run)
         roofs.vector_tflops[type] = roofs.tensor_tflops[type] = roofs.limit.tflops[type] = NAN;
 
     struct name name = read_name(head->device);
-    double sms = stated(head, "env.sms", MAX_SMS), seen_mhz = (double)head->sm_mhz.max;
+    double sms = ks_run_amount(head, "env.sms"), seen_mhz = (double)head->sm_mhz.max;
     /* A bare result may be the sum of a card's two dies; a trace or a tool's log is of one. */
     bool one_die = !isnan(sms) || run->kernels.count || run->tactics.count, first = true;
     for (const struct ks_card *card = ks_cards; card->model; card++) {
@@ -209,7 +202,7 @@ struct ks_roofs ks_roofs_of(const struct ks_run *run)
     const struct ks_architecture *architecture = stated_architecture(head, name.nvidia);
     if (architecture && !isnan(sms) && isnan(roofs.limit.gbps))
         raise_limits(&roofs, architecture, sms, fmax(architecture->top_mhz, seen_mhz));
-    roofs.limit.gbps = fmax(roofs.limit.gbps, stated(head, "env.memory_gbps", 1e6));
+    roofs.limit.gbps = fmax(roofs.limit.gbps, ks_run_amount(head, "env.memory_gbps"));
     if (isnan(roofs.limit.cache_bytes) && !isnan(roofs.limit.gbps))
         roofs.limit.cache_bytes = largest_cache_bytes;
     roofs.sms = isnan(sms) ? roofs.sms : sms;

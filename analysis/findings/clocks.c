@@ -53,14 +53,6 @@ static double positive(double value)
     return value > 0 && value < 1e9 ? value : NAN;
 }
 
-static double stated(const struct ks_run_head *head, const char *key)
-{
-    char scratch[KS_SCALAR_SIZE];
-    const char *text = ks_run_key(head, key, scratch);
-    double value = NAN;
-    return text && ks_text_real(text, &value) ? positive(value) : NAN;
-}
-
 enum reading { SM_MHZ, MEMORY_MHZ, POWER_W };
 static double median_reading(const struct ks_list *telemetry, enum reading which)
 {
@@ -89,12 +81,13 @@ static struct state state_of(const struct ks_run *run)
     struct state state = {
         .reason = reason_in(head->throttle),
         .throttle = head->throttle,
-        .mhz = either(positive((double)head->sm_mhz.median),
-                      either(median_reading(telemetry, SM_MHZ), stated(head, "env.locked_sm_mhz"))),
+        .mhz = either(
+            positive((double)head->sm_mhz.median),
+            either(median_reading(telemetry, SM_MHZ), ks_run_amount(head, "env.locked_sm_mhz"))),
         .top_mhz = positive((double)head->sm_mhz.max),
         .memory_mhz = median_reading(telemetry, MEMORY_MHZ),
         .power_w = either(positive(head->power_w), median_reading(telemetry, POWER_W)),
-        .limit_w = stated(head, "env.power_limit_w"),
+        .limit_w = ks_run_amount(head, "env.power_limit_w"),
         .temperature_c = positive((double)head->temperature_c),
     };
     double known = 0, throttled = 0;
@@ -151,7 +144,8 @@ void ks_find_throttled(struct ks_finding *out, const struct ks_breakdown *of)
     if (run->head.status != KS_RUN_OK || (!state.reason && !unasked))
         return;
     /* A card that was held down throughout never shows its full clock. */
-    double rated_mhz = isnan(stated(&run->head, "env.locked_sm_mhz")) ? ks_roofs_of(run).mhz : NAN;
+    double rated_mhz =
+        isnan(ks_run_amount(&run->head, "env.locked_sm_mhz")) ? ks_roofs_of(run).mhz : NAN;
     double full_mhz = fmax(state.top_mhz, rated_mhz), fall = 1 - state.mhz / full_mhz;
     if (state.reason) {
         ks_buf_puts(&out->message, "The GPU's clock was held down by ");
@@ -189,7 +183,8 @@ static double clock_part_ns(const struct ks_explanation *of, double slowdown)
     double ns = of->clock_ns != 0 ? of->clock_ns
                 : itemised        ? NAN
                                   : of->pair->estimate.base_ns * (slowdown - 1);
-    if (of->pair->verdict == KS_SAME || !(ns * delta_ns > 0))
+    bool decided = of->pair->verdict == KS_FASTER || of->pair->verdict == KS_SLOWER;
+    if (!decided || !(ns * delta_ns > 0))
         return NAN;
     return fabs(ns) < fabs(delta_ns) ? ns : delta_ns;
 }

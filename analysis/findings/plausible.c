@@ -55,8 +55,10 @@ static bool failed_check(struct ks_finding *out, const struct ks_run *run)
 /* A rate that a table gives in one of the units, in a column of its own or as its throughput. */
 static double column_rate(const struct ks_run_head *head, const char *const *units)
 {
+    /* These describe the hardware, or are ratios. */
     const char *const *others =
-        WORDS("peak", "theor", "max", "roof", "spec", "limit", "total", "%", "per", "/w");
+        WORDS("peak", "theor", "max", "roof", "spec", "limit", "total", "%", "per", "/w", "link",
+              "net", "nic", "fp", "bf", "int", "tensor");
     const char *key, *note = ks_json_text(head->notes, "throughput");
     json_t *value;
     json_object_foreach (head->params, key, value)
@@ -81,10 +83,12 @@ static bool sums_devices(const struct ks_run_head *head)
     return false;
 }
 
-/* How many times the multiplications done may be counted, by transforms and by masks. */
+/* How many times the multiplications done may be counted, by transforms, masks and zeros. */
 static double overcount(const struct ks_breakdown *of, const struct ks_problem *problem)
 {
     const struct ks_run_head *head = &of->run->head;
+    if (ks_json_real(head->params, "sparsity") > 0.5)
+        return INFINITY;
     if (problem->op == KS_OP_GEMM ||
         (problem->op == KS_OP_ATTENTION && ks_text_is(head->source, "job")))
         return 1;
@@ -141,10 +145,10 @@ static bool passes_compute(struct ks_finding *out, const struct ks_breakdown *of
     /* ckProfiler prints the type of a product's result, whose inputs may be narrower. */
     enum ks_operand precision =
         ks_text_is(head->workload, "ckprofiler") ? KS_OPERAND_UNKNOWN : problem.precision;
-    bool sparse = roofs->sparse && may_be_sparse(of);
+    bool sparse = may_be_sparse(of);
     double limit = roofs->limit.tflops[precision] * (sparse ? 2 : 1), ns = ks_typical_ns(head);
-    double column =
-        fmax(column_rate(head, WORDS("tflop")), column_rate(head, WORDS("gflop")) / 1e3);
+    double column = fmax(column_rate(head, WORDS("tflop", "tops", "top/s")),
+                         column_rate(head, WORDS("gflop")) / 1e3);
     /* "TFLOPs" may also be an amount of work, which a long iteration gets through. */
     column = fmin(column, column * 1e9 / ns);
     double tflops = fmax(fmax(head->tflops, column),
@@ -162,7 +166,7 @@ static bool passes_compute(struct ks_finding *out, const struct ks_breakdown *of
 static bool passes_memory(struct ks_finding *out, const struct ks_run_head *head,
                           const struct ks_roofs *roofs)
 {
-    double gbps = fmax(head->gbps, column_rate(head, WORDS("gbps", "gb/s", "gb_s", "gbs")));
+    double gbps = fmax(head->gbps, column_rate(head, WORDS("gbps", "gb/s", "gb_s")));
     double bytes = gbps * ks_typical_ns(head);
     /* A table's time may be that of many passes over a small buffer; a triad moves three. */
     if (isnan(head->gbps) &&

@@ -191,14 +191,14 @@ static void add(struct tally *tally, const struct judged *it)
         json_array_append_new(tally->listed, describe(it));
 }
 
-/* The run's longest kernel stands for the call. */
+/* A kernel that takes most of the call's time stands for it. */
 static void tally_call(struct tally *tally, const struct ks_breakdown *of,
                        const struct ks_problem *problem, const struct ks_roofs *roofs)
 {
     static const char *const pruned[] = {"spars", "2:4", NULL};
     const struct ks_run_head *head = &of->run->head;
-    struct judged it = {of->count ? of->items : NULL, .ns = ks_typical_ns(head),
-                        .problem = *problem};
+    struct judged it = {of->count && 2 * of->items->ns >= of->ns ? of->items : NULL,
+                        .ns = ks_typical_ns(head), .problem = *problem};
     place_under_roofs(&it, roofs, it.ns, ks_run_mentions(head, pruned));
     judge(&it, roofs, true);
     tally->total_ns = it.ns;
@@ -309,7 +309,8 @@ void ks_find_poor_shape(struct ks_finding *out, const struct ks_breakdown *of)
     bool whole_run = problem.op && !isnan(ks_typical_ns(head)) && (!of->count || !of->items->shape);
     if (whole_run)
         tally_call(&tally, of, &problem, &roofs);
-    else
+    whole_run &= !isnan(problem.flops) || json_array_size(listed);
+    if (!whole_run)
         tally_items(&tally, of, &roofs);
     enum flaw worst = MISALIGNED;
     for (int flaw = MISALIGNED; flaw < FLAWS; flaw++)

@@ -17,6 +17,10 @@ static const double least_share = 0.05;
 /* A lead must be this much slower, and raise the mean by half of the finest threshold. */
 static const double least_slowdown = 0.05, least_mean_rise = 0.005;
 
+/* On a CPU the first turn or two of a fresh process are commonly slow. A round's latency leaves out
+ * its slowest quarter of turns, so a lead of about that length does not leak into it. */
+static const double trimmed_share = 0.3;
+
 /* The rounds that have a series to read. */
 struct rounds {
     const struct ks_round *of[MAX_ROUNDS];
@@ -100,7 +104,9 @@ void ks_find_warmup_leak(struct ks_finding *out, const struct ks_breakdown *of)
     for (size_t i = 1; i < lead.count; i++)
         extra_ns += stride * (profile[i] - lead.steady);
     double slowdown = extra_ns / early / lead.steady, rise = extra_ns / total / lead.steady;
-    if (slowdown < least_slowdown || rise < least_mean_rise ||
+    bool trimmed = ks_text_is(head->device_name, "cpu") && rounds.of[0]->turn_ns.count &&
+                   early <= trimmed_share * total;
+    if (trimmed || slowdown < least_slowdown || rise < least_mean_rise ||
         extra_ns / early <= 2 * tick_ns(head))
         return;
     if (early > 1)

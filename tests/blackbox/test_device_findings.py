@@ -2,7 +2,9 @@
 and warmup_leak."""
 
 import random
+import re
 import statistics
+from itertools import pairwise
 
 import pytest
 from runfiles import file_of, head, stored, upload
@@ -284,3 +286,59 @@ def test_kernels_that_differ_between_rounds_are_unstable(cpu, first, second, fir
     assert (finding and [each["rounds"] for each in finding["evidence"]["kernels"]]) == (
         [2, 1] if fires else None
     )
+
+
+def test_a_cpu_rounds_slow_first_turn_does_not_leak(cpu):
+    lines = sampled(*[[3 * MS // 2] * 8 + [MS] * 56] * 4, device_name="cpu")
+    assert found(cpu, "warmup_leak", store(cpu, *lines))
+    lines[0] = sampled(*[[MS]] * 4, device_name="cpu")[0]
+    for line in lines[1:]:
+        line["rounds"]["turn_ns"] = [3 * MS // 2] + [MS] * 7
+    assert not found(cpu, "warmup_leak", store(cpu, *lines))
+
+
+def test_one_run_says_what_held_its_clock_down(cpu):
+    readings = [(1980, ""), *[(1485, "power_cap")] * 3]
+    common = {"at": "2026-03-01T12:00:00Z", "power_w": 698.0}
+    run = store(
+        cpu,
+        timed(MS, device=H100, environment={"power_limit_w": 700}),
+        *({"telemetry": {**common, "sm_mhz": mhz, "throttle": why}} for mhz, why in readings),
+    )
+    (finding,) = cpu.get(f"/runs/{run}")["findings"]
+    assert (finding["code"], finding["at_stake_ns"]) == ("throttled", MS // 4)
+    assert "power limit (698 W of 700 W) in 75 % of the readings" in finding["message"]
+
+
+def test_extreme_values_give_no_broken_figures(cpu):
+    pick = random.Random(1).choice
+
+    def size():
+        return pick([1, 3, 4095, 10**6, 2**40, 2**53])
+
+    def maybe():
+        return pick([None, 0, size()])
+
+    runs = []
+    for _ in range(120):
+        shape = pick([f"[[{size()},3],[3,{size()}]]", "[[", "-1x-1", f"[[{10**30},1],[1,1]]", "]"])
+        kernel = {"name": pick([TENSOR, NARROW, CONV]), "layer": "aten::mm", "shape": shape}
+        kernel |= {key: maybe() for key in ("launches", "total_ns", "net_ns", "registers")}
+        kernel["grid"] = [size(), pick([1, size()]), 1]
+        fields = {key: maybe() for key in ("iterations", "busy_ns", "resolution_ns")}
+        fields |= {key: pick([None, 0.0, 1e-300, 1e300]) for key in ("tflops", "gbps", "power_w")}
+        fields["sm_mhz"] = dict.fromkeys(("median", "min", "max"), maybe())
+        fields["throttle"] = pick([None, "power_cap", "hw_thermal"])
+        fields["environment"] = {"sms": pick([0, 1, "x", 108, 10**9]), "power_limit_w": size()}
+        kernels = pick([[], [{"kernels": kernel}]])
+        line = pick([gemm(size(), size(), size(), size(), **fields), timed(size(), **fields)])
+        runs += upload(cpu, file_of(line, *kernels)).json().get("runs", [])
+    assert len(runs) > 60
+    codes = {"implausible", "poor_shape", "throttled"}
+    said = [each for pair in pairwise(runs) for each in findings(cpu, *pair)]
+    assert codes <= {each["code"] for each in said}
+    for each in said:
+        if each["code"] in codes:
+            assert each["evidence"], each
+            assert len(each["message"]) < 400, each
+            assert not re.search(r"\b(nan|inf)\b", each["message"]), each
