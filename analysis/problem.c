@@ -18,6 +18,14 @@ bool ks_text_mentions(const char *text, const char *const *words)
     return false;
 }
 
+bool ks_name_holds(const char *name, const char *const *marks)
+{
+    for (; name && *marks; marks++)
+        if (strstr(name, *marks))
+            return true;
+    return false;
+}
+
 static bool is_one_of(const char *text, const char *const *words)
 {
     for (; text && *words; words++)
@@ -219,11 +227,12 @@ static int operator_of(const char *layer)
 }
 
 /* The same operators take sparse tensors, and launch helpers beside the product itself. */
-static bool does_the_product(const char *name, const struct ks_traits *traits)
+static bool does_the_product(const struct ks_item *item)
 {
-    static const char *const others[] = {"cusparse::", "rocsparse", "csr", "spmm", "reduce", NULL};
-    return traits->op == KS_OP_GEMM && traits->variant != KS_VARIANT_SETUP &&
-           !ks_text_mentions(name, others);
+    static const char *const others[] = {"cusparse::", "rocsparse", "csr", "spmm",
+                                         "reduce",     "Reduce",    NULL};
+    return item->traits.op == KS_OP_GEMM && item->traits.variant != KS_VARIANT_SETUP &&
+           !ks_name_holds(item->name, others);
 }
 
 static void read_product(struct ks_problem *problem, const struct ks_item *item, int product)
@@ -252,31 +261,32 @@ struct ks_problem ks_problem_of_item(const struct ks_item *item)
     problem.precision = item->traits.precision;
     if (!item->shape || !ks_op_multiplies(op))
         return problem;
-    struct tensor first = input_of(item, 0), second = input_of(item, 1);
     int product = operator_of(item->layer);
+    if (product >= 0) {
+        if (does_the_product(item))
+            read_product(&problem, item, product);
+        return problem;
+    }
+    struct tensor first = input_of(item, 0), second = input_of(item, 1);
     bool images = op == KS_OP_CONV && first.rank >= 4;
-    if (product >= 0 && does_the_product(item->name, &item->traits))
-        read_product(&problem, item, product);
-    else if (images && second.rank == first.rank && ks_text_index(forward, item->layer) >= 0)
+    if (images && second.rank == first.rank && ks_text_index(forward, item->layer) >= 0)
         set_convolution(&problem, second.size[1], second.size[0], second.size[1] == 1);
     else if (images && item->engine_layer && *item->shape != '[') /* TensorRT gives NCHW */
         set_convolution(&problem, first.size[1], 0, false);
-    else if (op == KS_OP_ATTENTION && first.rank == 4 && ks_text_mentions(item->layer, attentions))
+    else if (op == KS_OP_ATTENTION && first.rank == 4 && ks_name_holds(item->layer, attentions))
         set_attention(&problem, first.size[3]);
     return problem;
 }
 
-unsigned ks_split_operators(const struct ks_run *run)
+unsigned ks_split_operators(const struct ks_breakdown *of)
 {
+    const struct ks_run *run = of->run;
     double launches[KS_COUNT(operators)] = {0};
-    for (size_t i = 0; i < run->kernels.count; i++) {
-        const struct ks_kernel *kernel = ks_list_at(&run->kernels, i);
-        int product = operator_of(kernel->layer);
-        if (product < 0 || kernel->launches <= 0)
-            continue;
-        struct ks_traits traits = ks_kernel_traits(kernel);
-        if (does_the_product(kernel->name, &traits))
-            launches[product] += (double)kernel->launches;
+    for (size_t i = 0; of->kind == KS_ITEMS_KERNELS && run->layers.count && i < of->count; i++) {
+        const struct ks_item *item = &of->items[i];
+        int product = operator_of(item->layer);
+        if (product >= 0 && item->kernel->launches > 0 && does_the_product(item))
+            launches[product] += (double)item->kernel->launches;
     }
     unsigned split = 0;
     for (size_t i = 0; i < run->layers.count; i++) {

@@ -31,7 +31,7 @@ struct ks_problem ks_problem_of_item(const struct ks_item *item);
 
 /* A set of operators. An item's flops are one launch's only if each call of its operator launched
  * one such kernel; this finds the operators for which that is in doubt. */
-unsigned ks_split_operators(const struct ks_run *run);
+unsigned ks_split_operators(const struct ks_breakdown *of);
 bool ks_item_is_split(const struct ks_item *item, unsigned split_operators);
 
 double ks_operand_bytes(enum ks_operand precision); /* NaN if unknown */
@@ -42,6 +42,9 @@ double ks_run_amount(const struct ks_run_head *head, const char *key);
 
 /* Whether the text, which may be NULL, holds one of the words in any letter case. */
 bool ks_text_mentions(const char *text, const char *const *words);
-/* The same of a run's workload, tactic, parameters and labels, less those that are switched off. */
+/* The same in the letter case given, which is many times faster on kernels' long names. */
+bool ks_name_holds(const char *name, const char *const *marks);
+/* As the first, of a run's workload, tactic, parameters and labels, less those that are switched
+ * off. */
 bool ks_run_mentions(const struct ks_run_head *head, const char *const *words);
 #endif

@@ -199,7 +199,7 @@ static bool kernel_passes_compute(struct ks_finding *out, const struct ks_breakd
         if (!(launch_ns > 0 && problem.flops / (launch_ns + kernel_tick_ns) / 1e3 > limit * margin))
             continue;
         if (!asked++)
-            split = ks_split_operators(of->run);
+            split = ks_split_operators(of);
         if (ks_item_is_split(item, (unsigned)split))
             continue;
         struct ks_buf subject = KS_BUF(512);

@@ -32,7 +32,7 @@ static const struct {
                "several streams."},
     [UNEVEN] = {"partial_wave", "leaves much of the GPU idle in its last wave",
                 "Sweep the sizes nearby, or try a tactic with smaller tiles or split-K."},
-    [THIN] = {"memory_bound", "does too little arithmetic a byte to near the compute roof",
+    [THIN] = {"memory_bound", "is bound by memory, not arithmetic",
               "Sweep the batch size or try a narrower precision: fewer bytes help here, and faster "
               "arithmetic does not."},
 };
@@ -65,7 +65,7 @@ static int64_t named_load_bytes(const struct ks_item *item)
     double bytes = (double)elements * ks_operand_bytes(item->traits.precision);
     if (bytes >= 1)
         return (int64_t)fmin(bytes, VECTOR_BYTES);
-    return ks_text_mentions(item->runs, whole) ? VECTOR_BYTES : 0;
+    return ks_name_holds(item->runs, whole) ? VECTOR_BYTES : 0;
 }
 
 static bool is_misaligned(struct judged *it, bool whole_run)
@@ -208,7 +208,7 @@ static void tally_call(struct tally *tally, const struct ks_breakdown *of,
 static void tally_items(struct tally *tally, const struct ks_breakdown *of,
                         const struct ks_roofs *roofs)
 {
-    unsigned split = ks_split_operators(of->run);
+    unsigned split = ks_split_operators(of);
     tally->total_ns = of->net_ns;
     for (size_t i = 0; i < of->count; i++) {
         const struct ks_item *item = &of->items[i];
@@ -230,11 +230,12 @@ static void say_flaw(struct ks_buf *out, const struct judged *it, const struct k
         ks_buf_printf(out, "it loads %lld bytes at a time, not %d", (long long)it->load_bytes,
                       VECTOR_BYTES);
     else if (it->flaw == THIN)
-        ks_buf_printf(out, "it does %.*f FLOP a byte, where %.0f are needed",
+        ks_buf_printf(out, "it does %.*f FLOP a byte, and the compute roof needs %.0f",
                       it->tflops * 1e3 < 10 * it->gbps, it->tflops * 1e3 / it->gbps,
                       it->roof_tflops * 1e3 / roofs->gbps);
     else
-        ks_buf_printf(out, "it has %.0f %s%s for %.0f multiprocessors", it->blocks,
+        ks_buf_printf(out, "%s %.0f %s%s for %.0f multiprocessors",
+                      it->by_tiles ? "its result has only" : "it has", it->blocks,
                       it->by_tiles ? "tile" : "block", it->blocks == 1 ? "" : "s", roofs->sms);
     ks_buf_puts(out, ".");
     if (!(it->roof_share <= highest_share))
@@ -262,10 +263,10 @@ static void say(struct ks_finding *out, const struct tally *tally, enum flaw fla
                       ks_say_name(by_operator ? item->layer : item->name).text);
     }
     say_flaw(&out->message, it, roofs);
+    int64_t padded = it->odd.name ? (it->odd.size / it->multiple + 1) * it->multiple : 0;
     if (it->odd.name)
         ks_buf_printf(&out->next, "Pad %s from %lld to %lld, and compare the two shapes.",
-                      it->odd.name, (long long)it->odd.size,
-                      (long long)((it->odd.size / it->multiple + 1) * it->multiple));
+                      it->odd.name, (long long)it->odd.size, (long long)padded);
     else
         ks_buf_puts(&out->next, flaws[flaw].next);
     out->at_stake_ns =

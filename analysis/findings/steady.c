@@ -48,8 +48,10 @@ static struct rounds sampled_rounds(const struct ks_run *run)
 static size_t copy_samples(double *out, const struct ks_round *round, size_t first)
 {
     size_t all = round->samples_ns.count - first, kept = all < KS_MAX_SERIES ? all : KS_MAX_SERIES;
-    for (size_t i = 0; i < kept; i++)
-        out[i] = (double)round->samples_ns.items[first + i * all / kept];
+    for (size_t i = 0; i < kept; i++) {
+        size_t at = first + i * all / kept;
+        out[i] = (double)round->samples_ns.items[at];
+    }
     return kept;
 }
 

@@ -7,6 +7,7 @@ import statistics
 from itertools import pairwise
 
 import pytest
+
 from runfiles import file_of, head, stored, upload
 
 A100 = "NVIDIA A100-SXM4-80GB"
