@@ -13,14 +13,15 @@ struct anchor {
 static void keep_chain(struct anchor *anchors, uint32_t *ends, const struct ks_matching *matching)
 {
     size_t length = 0;
-    for (size_t i = 0; i < matching->base_count; i++) {
+    int along = matching->longer_side, across = !along;
+    for (size_t i = 0; i < matching->count; i++) {
         uint32_t row = matching->all[i].row;
-        if (!row || anchors[row].at[0] != i + 1 || !anchors[row].at[1])
+        if (!row || anchors[row].at[along] != i + 1 || !anchors[row].at[across])
             continue;
         size_t low = 0, high = length;
         while (low < high) {
             size_t middle = (low + high) / 2;
-            if (anchors[ends[middle]].at[1] < anchors[row].at[1])
+            if (anchors[ends[middle]].at[across] < anchors[row].at[across])
                 low = middle + 1;
             else
                 high = middle;

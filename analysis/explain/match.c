@@ -308,7 +308,8 @@ int ks_match_work(struct ks_work_rows *out, const struct ks_breakdown side[2], s
 {
     size_t count = side[0].count + side[1].count;
     struct ks_matching matching = {calloc(count + 1, sizeof *matching.all), count, side[0].count,
-                                   .rows = calloc(count + 1, sizeof *matching.rows)};
+                                   .rows = calloc(count + 1, sizeof *matching.rows),
+                                   .longer_side = side[1].ns > side[0].ns};
     uint32_t *row_of = calloc(count + 1, sizeof *row_of);
     int status = matching.all && matching.rows && row_of ? 0 : ks_fail_memory(err);
     if (!status && (add_candidates(&matching, side, err) || run_stages(&matching, side, err)))

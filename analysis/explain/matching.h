@@ -22,6 +22,7 @@ struct ks_matching {
     size_t count, base_count;
     enum ks_matched_by *rows; /* at most one for each candidate */
     uint32_t row_count;
+    int longer_side; /* it breaks ties, so that swapping the sides gives the same rows */
 };
 
 static inline uint32_t ks_matching_new_row(struct ks_matching *matching, enum ks_matched_by by)

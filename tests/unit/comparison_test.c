@@ -12,8 +12,7 @@ static const struct ks_question usual = {-1, NAN, 1, .by_arm = true};
 /* Takes over both runs. */
 static json_t *judge(struct ks_run base, struct ks_run test, struct ks_question question)
 {
-    struct ks_pair pair = ks_pair_judge(&base, &test, &question);
-    json_t *json = ks_pair_to_json(&pair, NULL);
+    json_t *json = compared(&base, &test, question);
     ks_run_clear(&base);
     ks_run_clear(&test);
     return json;

@@ -1,5 +1,6 @@
 #include "tests/unit/support.h"
 
+#include "analysis/comparison.h"
 #include "core/text.h"
 
 #include <math.h>
@@ -86,4 +87,15 @@ struct ks_run make_run(int64_t id, const char *params, const char *pairing, cons
     for (size_t i = 0; i < round_count; i++)
         add_round(&run.rounds, rounds_ns[i]);
     return run;
+}
+
+json_t *compared(const struct ks_run *base, const struct ks_run *test, struct ks_question question)
+{
+    json_auto_t *none = json_array(), *comparison = NULL;
+    struct ks_pairing pairing = {.count = 1, .on = none, .unpaired = none, .superseded = none};
+    struct ks_comparison builder = {.question = &question, .pairing = &pairing};
+    assert_ok(ks_comparison_add(&builder, base, test, &err) ||
+              ks_comparison_to_json(&comparison, &builder, &err));
+    ks_comparison_clear(&builder);
+    return json_incref(json_array_get(json_object_get(comparison, "pairs"), 0));
 }

@@ -1,7 +1,7 @@
 /* What the unit tests share. */
 #ifndef KS_TEST_SUPPORT_H
 #define KS_TEST_SUPPORT_H
-#include "core/run.h"
+#include "analysis/pair.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -34,4 +34,6 @@ void add_round(struct ks_list *rounds, double latency_ns);
 /* A finished run with the given id, parameters and round latencies. */
 struct ks_run make_run(int64_t id, const char *params, const char *pairing, const double *rounds_ns,
                        size_t round_count);
+/* The one pair of their comparison, as a client reads it. */
+json_t *compared(const struct ks_run *base, const struct ks_run *test, struct ks_question question);
 #endif
