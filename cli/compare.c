@@ -53,10 +53,9 @@ static int ask_daemon(json_t **out, const struct ks_command *command, struct ks_
         return -1;
     }
     call.query = query;
-    if (ks_params_copy(query, command->options, options, err) ||
-        ks_verdict_query(query, command, err))
+    if (ks_params_copy(query, command->options, options, err))
         return -1;
-    return ks_client_call(out, command, call, err);
+    return ks_verdict_fetch(out, command, call, err);
 }
 
 static int run(const struct ks_command *command, struct ks_error *err)

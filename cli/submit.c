@@ -101,10 +101,9 @@ static int print_runs(const struct ks_command *command, const json_t *job, json_
 static int print_comparison(const struct ks_command *command, const json_t *job, json_t *result,
                             struct ks_error *err)
 {
-    json_auto_t *comparison = NULL, *query = json_object();
-    struct ks_call call = ks_call_of("jobs", ks_json_int(job, "id"), "/comparison");
-    call.query = query;
-    if (ks_verdict_query(query, command, err) || ks_client_call(&comparison, command, call, err) ||
+    json_auto_t *comparison = NULL;
+    if (ks_verdict_fetch(&comparison, command,
+                         ks_call_of("jobs", ks_json_int(job, "id"), "/comparison"), err) ||
         ks_json_put(result, "comparison", json_incref(comparison), err) ||
         (!command->json && ks_verdict_print(command, comparison, err)))
         return -1;

@@ -65,13 +65,26 @@ static size_t rows_needed(const struct ks_command *command)
     return command->json ? options.rows : ks_report_rows_needed(options);
 }
 
-int ks_verdict_query(json_t *query, const struct ks_command *command, struct ks_error *err)
+int ks_verdict_fetch(json_t **out, const struct ks_command *command, struct ks_call call,
+                     struct ks_error *err)
 {
+    json_auto_t *query = call.query ? json_copy((json_t *)call.query) : json_object();
     json_t *group = json_object_get(command->options, "group");
     size_t rows = rows_needed(command);
-    if (group && ks_json_put(query, "group", json_incref(group), err))
+    call.query = query;
+    if ((group && ks_json_put(query, "group", json_incref(group), err)) ||
+        (rows && ks_json_put(query, "rows", json_integer((json_int_t)rows), err)))
         return -1;
-    return rows ? ks_json_put(query, "rows", json_integer((json_int_t)rows), err) : 0;
+    if (!ks_client_call(out, command, call, err))
+        return 0;
+    /* An older daemon knows no limit on rows, which matters only if the user set it. */
+    if (!ks_text_starts(err->message, "unknown query parameter \"rows\"") ||
+        json_object_get(command->options, "rows"))
+        return -1;
+    json_decref(*out);
+    *out = NULL;
+    json_object_del(query, "rows");
+    return ks_client_call(out, command, call, err);
 }
 
 struct ks_question ks_verdict_question(const struct ks_command *command, size_t pairs)

@@ -3,7 +3,7 @@
 #define KS_VERDICTS_H
 #include "analysis/pair.h"
 #include "analysis/report/table.h"
-#include "cli/verb.h"
+#include "cli/client.h"
 
 extern const struct ks_param ks_verdict_options[];
 
@@ -12,8 +12,10 @@ int ks_verdict_check_options(const struct ks_command *command, struct ks_error *
 /* The first flag given that means nothing without a comparison, or NULL. */
 const char *ks_verdict_needed_by(const struct ks_command *command);
 
-/* What the options ask for: of a daemon, and of this process, for so many pairs. */
-int ks_verdict_query(json_t *query, const struct ks_command *command, struct ks_error *err);
+/* Gets a comparison from the daemon, with the rows that the options ask for. */
+int ks_verdict_fetch(json_t **out, const struct ks_command *command, struct ks_call call,
+                     struct ks_error *err);
+/* What they ask of a comparison of so many pairs that is made in this process. */
 struct ks_question ks_verdict_question(const struct ks_command *command, size_t pairs);
 
 enum ks_format ks_verdict_format(const struct ks_command *command);
