@@ -124,7 +124,9 @@ static json_t *findings(const struct ks_comparison *comparison)
 /* What a job has yet to measure could overturn any verdict on the whole. */
 static json_t *summary(const struct ks_comparison *comparison, const struct ks_summary *of)
 {
-    json_auto_t *json = ks_summary_to_json(of);
+    struct ks_summary with_gaps = *of;
+    with_gaps.missing = comparison->pairs_missing + ks_pairing_gaps(comparison->pairing);
+    json_auto_t *json = ks_summary_to_json(&with_gaps);
     if (comparison->pairs_missing &&
         json_object_set_new(json, "verdict", json_string(ks_verdict_names[KS_UNDECIDED])))
         return NULL;

@@ -107,8 +107,6 @@ int ks_trace_job(struct ks_local_job *job, const struct ks_command *command, str
     if (alone ? base || test : !base || !test)
         return ks_fail(err, KS_E_INVALID,
                        "give one command after --, or two as --base 'CMD' --test 'CMD'");
-    if (alone && json_object_get(options, "fail_on"))
-        return ks_fail(err, KS_E_INVALID, "--fail-on needs a verdict: give --base and --test");
     if (!alone && job->rounds != KS_NULL && job->rounds < 3)
         return ks_fail(err, KS_E_INVALID, "a comparison needs --rounds of 3 or more");
     job->request = alone ? json_pack("{s{sO} si si}", "params", "command", command->words,

@@ -129,7 +129,7 @@ static int make_plan(CUdevice device, struct ks_error *err)
     query.pCounterAvailabilityImage = available.data;
     bool failed =
         KS_CUPTI(err, cuptiProfilerGetCounterAvailability, &query) ||
-        ks_counter_plan_make(&profiler.plan, chip.pChipName, available.data, ks_metric_names, err);
+        ks_counter_plan_make(&profiler.plan, chip.pChipName, available.data, ks_counter_names, err);
     ks_bytes_free(&available);
     return failed ? -1 : 0;
 }
@@ -155,7 +155,7 @@ static int configure(struct ks_bytes *image, CUpti_RangeProfiler_Object *object,
 {
     CUpti_RangeProfiler_GetCounterDataSize_Params size =
         KS_PARAMS(RangeProfiler_GetCounterDataSize, .pRangeProfilerObject = object,
-                  .pMetricNames = ks_metric_names, .numMetrics = KS_METRICS,
+                  .pMetricNames = ks_counter_names, .numMetrics = KS_COUNTERS,
                   .maxNumOfRanges = MAX_RANGES, .maxNumRangeTreeNodes = MAX_RANGES);
     if (KS_CUPTI(err, cuptiRangeProfilerGetCounterDataSize, &size) ||
         ks_cupti_image_new(image, size.counterDataSize, err) ||

@@ -8,12 +8,12 @@ struct ks_cupti ks_cupti;
 #define KS_API ks_cupti
 
 /* These fit one pass on every chip tried, so no kernel has to be replayed. */
-const char *ks_metric_names[KS_METRICS] = {
-    [KS_METRIC_DURATION] = "gpu__time_duration.sum",
-    [KS_METRIC_TENSOR] = "sm__pipe_tensor_cycles_active.avg.pct_of_peak_sustained_elapsed",
-    [KS_METRIC_OCCUPANCY] = "sm__warps_active.avg.pct_of_peak_sustained_active",
-    [KS_METRIC_READ] = "dram__bytes_read.sum",
-    [KS_METRIC_WRITTEN] = "dram__bytes_write.sum",
+const char *ks_counter_names[KS_COUNTERS] = {
+    [KS_COUNTER_DURATION] = "gpu__time_duration.sum",
+    [KS_COUNTER_TENSOR] = "sm__pipe_tensor_cycles_active.avg.pct_of_peak_sustained_elapsed",
+    [KS_COUNTER_OCCUPANCY] = "sm__warps_active.avg.pct_of_peak_sustained_active",
+    [KS_COUNTER_READ] = "dram__bytes_read.sum",
+    [KS_COUNTER_WRITTEN] = "dram__bytes_write.sum",
 };
 
 /* The two counters of a ratio are not read in the same cycle, so it can pass 100 by a little. The
@@ -81,7 +81,7 @@ int ks_cupti_image_new(struct ks_bytes *image, size_t size, struct ks_error *err
 }
 
 int ks_counter_plan_make(struct ks_counter_plan *plan, const char *chip, const uint8_t *available,
-                         const char *names[KS_METRICS], struct ks_error *err)
+                         const char *names[KS_COUNTERS], struct ks_error *err)
 {
     *plan = (struct ks_counter_plan){0};
     CUpti_Profiler_Host_Initialize_Params host =
@@ -92,7 +92,7 @@ int ks_counter_plan_make(struct ks_counter_plan *plan, const char *chip, const u
     plan->host = host.pHostObject;
     if (KS_CUPTI(err, cuptiProfilerHostConfigAddMetrics,
                  &KS_PARAMS(Profiler_Host_ConfigAddMetrics, .pHostObject = plan->host,
-                            .ppMetricNames = names, .numMetrics = KS_METRICS)))
+                            .ppMetricNames = names, .numMetrics = KS_COUNTERS)))
         return ks_fail(err, KS_E_UNSUPPORTED,
                        "this %s, or this MIG instance of it, lacks one of the metrics: %s", chip,
                        err->message);
@@ -138,22 +138,22 @@ static int64_t whole(double value, double max)
 int ks_counter_plan_read(struct ks_kernel *row, const struct ks_counter_plan *plan,
                          const struct ks_bytes *image, size_t range, struct ks_error *err)
 {
-    double values[KS_METRICS] = {0};
+    double values[KS_COUNTERS] = {0};
     if (KS_CUPTI(err, cuptiProfilerHostEvaluateToGpuValues,
                  &KS_PARAMS(Profiler_Host_EvaluateToGpuValues, .pHostObject = plan->host,
                             .pCounterDataImage = image->data, .counterDataImageSize = image->size,
-                            .rangeIndex = range, .ppMetricNames = ks_metric_names,
-                            .numMetrics = KS_METRICS, .pMetricValues = values)))
+                            .rangeIndex = range, .ppMetricNames = ks_counter_names,
+                            .numMetrics = KS_COUNTERS, .pMetricValues = values)))
         return -1;
-    int64_t duration_ns = whole(values[KS_METRIC_DURATION], max_duration_ns);
+    int64_t duration_ns = whole(values[KS_COUNTER_DURATION], max_duration_ns);
     if (duration_ns <= 0) /* nothing was collected, so its zeros would be no measurements */
         return 0;
     row->total_ns = duration_ns;
-    row->tensor_active_percent = percent(values[KS_METRIC_TENSOR]);
-    row->occupancy_percent = percent(values[KS_METRIC_OCCUPANCY]);
-    row->dram_read_bytes = whole(values[KS_METRIC_READ], max_bytes_per_ns * (double)duration_ns);
+    row->tensor_active_percent = percent(values[KS_COUNTER_TENSOR]);
+    row->occupancy_percent = percent(values[KS_COUNTER_OCCUPANCY]);
+    row->dram_read_bytes = whole(values[KS_COUNTER_READ], max_bytes_per_ns * (double)duration_ns);
     row->dram_write_bytes =
-        whole(values[KS_METRIC_WRITTEN], max_bytes_per_ns * (double)duration_ns);
+        whole(values[KS_COUNTER_WRITTEN], max_bytes_per_ns * (double)duration_ns);
     return 0;
 }
 #endif

@@ -52,15 +52,15 @@ int ks_cupti_check(CUptiResult result, const char *call, struct ks_error *err);
 #define KS_PARAMS(type, ...) \
     ((CUpti_##type##_Params){.structSize = CUpti_##type##_Params_STRUCT_SIZE, __VA_ARGS__})
 
-enum ks_metric {
-    KS_METRIC_DURATION,
-    KS_METRIC_TENSOR,
-    KS_METRIC_OCCUPANCY,
-    KS_METRIC_READ,
-    KS_METRIC_WRITTEN,
-    KS_METRICS
+enum ks_counter {
+    KS_COUNTER_DURATION,
+    KS_COUNTER_TENSOR,
+    KS_COUNTER_OCCUPANCY,
+    KS_COUNTER_READ,
+    KS_COUNTER_WRITTEN,
+    KS_COUNTERS
 };
-extern const char *ks_metric_names[KS_METRICS];
+extern const char *ks_counter_names[KS_COUNTERS];
 
 struct ks_counter_plan {
     CUpti_Profiler_Host_Object *host;
@@ -71,7 +71,7 @@ struct ks_counter_plan {
 /* `available` is the device's availability image, or NULL for all that the chip has. Free the plan
  * whatever the result. */
 int ks_counter_plan_make(struct ks_counter_plan *plan, const char *chip, const uint8_t *available,
-                         const char *names[KS_METRICS], struct ks_error *err);
+                         const char *names[KS_COUNTERS], struct ks_error *err);
 void ks_counter_plan_free(struct ks_counter_plan *plan);
 
 /* Sets the row's counters and total_ns from one range of a decoded image. What no GPU could have

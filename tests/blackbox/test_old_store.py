@@ -7,13 +7,13 @@ from pathlib import Path
 
 import pytest
 
-from contract import assert_refused
+from contract import assert_refused, codes
 from jobs import post
 from rig import Lab
 from runfiles import export, lines_of, portable, stored
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
-RUNS = {1: 6, 2: 7}  # by the store's format
+RUNS = {1: 6, 2: 7, 3: 8}  # by the store's format
 INFERRED = ("op", "precision", "tensor_core", "sparse")
 
 
@@ -56,18 +56,28 @@ def as_far_as(old, new):
     return new
 
 
+def as_once_explained(old, new):
+    """The difference was all unexplained, and there were fewer kinds of finding."""
+    for before, now in zip(old.get("pairs", []), new.get("pairs", []), strict=True):
+        if now["accounting"]:
+            total = sum(entry["delta_ns"] for entry in now["accounting"])
+            now["accounting"] = [{"cause": "unexplained", "delta_ns": total}]
+        now["findings"] = [each for each in now["findings"] if each["code"] in codes(before)]
+    return new
+
+
 def test_every_old_field_is_unchanged(migrated, old):
     for path, reply in old["replies"].items():
-        assert as_far_as(reply, migrated.get(path)) == reply, path
+        assert as_far_as(reply, as_once_explained(reply, migrated.get(path))) == reply, path
 
 
 def test_what_the_old_release_did_not_measure_is_null(migrated, old, old_lab, version):
     before, now = old["replies"]["/runs/5"], migrated.get("/runs/5")
-    assert {now[key] for key in now.keys() - before.keys() - {"findings"}} == {None}
+    assert {now[key] for key in now.keys() - before.keys() - {"findings"}} <= {None}
     assert migrated.part(now, "layers") == migrated.part(now, "telemetry") == []
     if version == 1:
         assert_refused(migrated.ask("/runs/5/trace"), 404, "no timeline")
-    assert old_lab.sql("PRAGMA user_version") > [(version,)]
+    assert old_lab.sql("PRAGMA user_version") == [(max(RUNS),)]
     assert old_lab.sql("PRAGMA foreign_key_check") == []
 
 

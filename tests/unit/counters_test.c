@@ -86,7 +86,7 @@ TEST(the_real_host_api_takes_the_metrics_in_one_pass)
     assert_ok(ks_cupti_load(KS_REAL_CUPTI, &err));
     for (size_t i = 0; i < KS_COUNT(chips); i++) {
         struct ks_counter_plan plan;
-        assert_ok(ks_counter_plan_make(&plan, chips[i], NULL, ks_metric_names, &err));
+        assert_ok(ks_counter_plan_make(&plan, chips[i], NULL, ks_counter_names, &err));
         assert_true(plan.config.size > 0);
         assert_int_equal(plan.passes, 1);
         ks_counter_plan_free(&plan);
@@ -95,15 +95,15 @@ TEST(the_real_host_api_takes_the_metrics_in_one_pass)
 
 TEST(the_real_host_api_refuses_a_wrong_metric_or_chip)
 {
-    const char *names[KS_METRICS];
+    const char *names[KS_COUNTERS];
     struct ks_counter_plan plan;
-    memcpy(names, ks_metric_names, sizeof names);
-    names[KS_METRIC_READ] = "dram__bytes_red.sum";
+    memcpy(names, ks_counter_names, sizeof names);
+    names[KS_COUNTER_READ] = "dram__bytes_red.sum";
     assert_ok(ks_cupti_load(KS_REAL_CUPTI, &err));
     assert_fails(ks_counter_plan_make(&plan, "GH100", NULL, names, &err), KS_E_UNSUPPORTED,
                  "lacks one of the metrics");
     ks_counter_plan_free(&plan);
-    assert_fails(ks_counter_plan_make(&plan, "GX999", NULL, ks_metric_names, &err),
+    assert_fails(ks_counter_plan_make(&plan, "GX999", NULL, ks_counter_names, &err),
                  KS_E_UNSUPPORTED, "does not know the GPU");
     ks_counter_plan_free(&plan);
 }
