@@ -3,6 +3,7 @@
 #include "analysis/names.h"
 #include "analysis/report/comparison.h"
 #include "analysis/verdict.h"
+#include "api/pivot.h"
 #include "core/job.h"
 #include "core/runfile.h"
 #include "core/selector.h"
@@ -318,6 +319,8 @@ const struct ks_route ks_routes[] = {
      get_classify, "Traits", .query = classify_query},
     {"GET", KS_API "/compare", "compare", "Pair two selections of runs and judge each pair",
      KS_SCOPE_READ, get_comparison, "Comparison", .query = compare_query},
+    {"GET", KS_API "/table", "getTable", "A metric or a speed-up, laid out over runs' keys",
+     KS_SCOPE_READ, ks_get_table, "Table", .query = ks_table_query},
     {0},
 };
 
