@@ -215,8 +215,10 @@ static int check_alike(bool *alike, const struct ks_grid *grid, const struct ks_
 static int rate_row(struct ks_grid *grid, struct ks_spot *row, struct ks_error *err)
 {
     const struct ks_spot *end = row + grid->lines[KS_COLUMNS].count;
-    const struct ks_spot *base = grid->baseline == KS_NOWHERE ? NULL : &row[grid->baseline];
-    const struct ks_spot *anchor = base && base->status == KS_RUN_OK ? base : NULL;
+    bool rated = grid->baseline != KS_NOWHERE && row[grid->baseline].status == KS_RUN_OK;
+    const struct ks_spot *base = rated ? &row[grid->baseline] : row;
+    while (base < end && base->status != KS_RUN_OK) /* the best needs like values too */
+        base++;
     enum ks_better better = grid->quantity.better;
     bool ranked = better != KS_EITHER;
     size_t results = 0;
@@ -227,13 +229,12 @@ static int rate_row(struct ks_grid *grid, struct ks_spot *row, struct ks_error *
         if (spot->status != KS_RUN_OK)
             continue;
         bool alike;
-        anchor = anchor ? anchor : spot;
-        if (check_alike(&alike, grid, anchor, spot, err))
+        if (check_alike(&alike, grid, base, spot, err))
             return -1;
         ranked &= alike;
         grid->unlike_baseline += !alike;
         best = fmax(best, spot->value * better);
-        if (!alike || anchor != base)
+        if (!alike || !rated)
             continue;
         spot->ratio = spot->value / base->value;
         if (better != KS_EITHER && spot->value > 0 && base->value > 0)
