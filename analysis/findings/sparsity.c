@@ -67,15 +67,18 @@ static void note_passed_over(struct counts *counts, const struct ks_layer *layer
                                                      (json_int_t)shape[1]));
 }
 
-static struct counts count_layers(const struct ks_run *run)
+static struct counts count_layers(const struct ks_breakdown *of)
 {
+    const struct ks_run *run = of->run;
     const struct ks_run_head *head = &run->head;
     struct counts counts = {KS_NULL, KS_NULL, head->sparse_chosen_listed, KS_NULL,
                             .few = json_array()};
     bool unsettled = false;
     for (size_t i = 0; i < run->layers.count; i++) {
         const struct ks_layer *layer = ks_list_at(&run->layers, i);
-        int64_t executed = ks_name_traits(layer->tactic).sparse;
+        /* A trace's range names only its longest kernel. */
+        bool of_engine = of->kind == KS_ITEMS_LAYERS || layer->type;
+        int64_t executed = of_engine ? ks_name_traits(layer->tactic).sparse : KS_NULL;
         tally(&counts.eligible, layer->sparse_eligible);
         tally(&counts.chosen, layer->sparse_chosen);
         tally(&counts.executed, executed);
@@ -97,7 +100,8 @@ static struct shares share_out(const struct ks_breakdown *of)
 {
     struct shares shares = {0};
     for (const struct ks_item *item = of->items; item < of->items + of->count; item++) {
-        int64_t named = item->engine_layer ? ks_name_traits(item->runs).sparse : KS_NULL;
+        bool logged = item->engine_layer && item->traits.origin.sparse == KS_ORIGIN_LOGGED;
+        int64_t named = logged ? ks_name_traits(item->runs).sparse : KS_NULL;
         int64_t sparse = named == KS_NULL ? item->traits.sparse : named;
         bool fit = item->traits.op == KS_OP_GEMM || item->traits.op == KS_OP_CONV ||
                    (item->engine_layer && item->engine_layer->sparse_eligible == 1);
@@ -234,7 +238,7 @@ void ks_find_sparsity_unused(struct ks_finding *out, const struct ks_breakdown *
 {
     if (!was_asked_for(of->run))
         return;
-    struct counts counts = count_layers(of->run);
+    struct counts counts = count_layers(of);
     json_auto_t *few = counts.few, *contests = json_array();
     struct shares shares = share_out(of);
     bool dense = shares.dense > 0 && shares.dense >= KS_NOTABLE_WITHOUT * shares.could;
