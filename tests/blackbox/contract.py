@@ -91,6 +91,11 @@ def assert_no_verdict(comparison):
     assert comparison["summary"]["geomean_speedup"] is None
 
 
+def heads(runs):
+    """As lists have them."""
+    return [{key: run[key] for key in run.keys() - {"findings"}} for run in runs]
+
+
 def codes(holder):
     return [finding["code"] for finding in holder["findings"]]
 

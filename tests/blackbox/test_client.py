@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from contract import heads
 from jobs import cube, decisive, instant, quick
 from rig import eventually
 
@@ -48,11 +49,6 @@ def test_submit_builds_the_job_from_flags(client, cpu):
     assert {key: job["spec"][key] for key in expected} == expected
     assert (job["spec"]["params"]["n"], job["state"]) == (8, "succeeded")
     assert result["comparison"] == cpu.comparison(job)
-
-
-def heads(runs):
-    """As lists have them."""
-    return [{key: run[key] for key in run.keys() - {"findings"}} for run in runs]
 
 
 def test_submit_reads_a_file_and_flags_override_it(client, cpu, tmp_path):

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 
 import pytest
 
-from contract import assert_unmeasured
+from contract import assert_unmeasured, heads
 from jobs import instant, quick
 from rig import HANG_GUARD_S, eventually
 
@@ -30,7 +30,7 @@ def test_an_interrupted_sweep_resumes_at_its_unfinished_point(lab, gate, ending)
 
     daemon = lab.start()
     gate.wait_until_held(2)
-    assert daemon.items("/runs") == before[::-1]
+    assert daemon.items("/runs") == heads(before)[::-1]
     gate.open()
     ended = daemon.wait(job)
     assert (ended["state"], ended["error"], ended["attempts"]) == ("succeeded", None, 2)

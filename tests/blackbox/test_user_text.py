@@ -7,6 +7,7 @@ import re
 
 import pytest
 
+from contract import heads
 from jobs import instant
 
 LABELS = {
@@ -60,7 +61,7 @@ def test_a_selector_is_neither_sql_nor_a_pattern(cpu, where):
 
 def test_numbers_and_booleans_are_labels_too(cpu):
     (run,) = cpu.measure(instant(labels={"build": 7, "share": 0.5, "nightly": True}))
-    assert cpu.items("/runs", where="build=7,share=0.5,nightly=true") == [run]
+    assert cpu.items("/runs", where="build=7,share=0.5,nightly=true") == heads([run])
 
 
 def test_csv_keeps_cells_whole_and_formulas_inert(cpu):
