@@ -1,291 +1,221 @@
+/* Lays a report out, and shows less until it fits a screen or a comment on a pull request. */
 #include "analysis/report/comparison.h"
 
-#include "analysis/verdict.h"
+#include "analysis/report/comparison/page.h"
 #include "core/text.h"
 
 #include <math.h>
 
-/* Up to this many pairs, each side's tactic and kernels are shown too. */
-enum { DETAILED_PAIRS = 8, MAX_SHOWN_FINDINGS = 12 };
+enum {
+    SCREEN_LINES = 40,
+    COMMENT_BYTES = 65000, /* GitHub takes 65,536 characters; the rest is for the sender's own */
+    DETAILED_PAIRS = 8,    /* up to which each side's rates and tactic are listed */
+    OPEN_PAIRS = 30,       /* beyond which Markdown folds their table away */
+    GROUPS_FOR_A_ROW = 3,  /* groups are what the reader asked for, so more of them are shown */
+};
 
-static const char *const side_names[] = {"base", "test"};
-
-static json_t *member(const json_t *object, const char *outer, const char *inner)
-{
-    return json_object_get(json_object_get(object, outer), inner);
-}
-
-static const json_t *side_value(const json_t *pair, size_t side, const char *key)
-{
-    return json_object_get(member(pair, "sides", side_names[side]), key);
-}
-
-static void write_csv(struct ks_buf *out, const json_t *comparison)
-{
-    static const char *const plain[] = {"arm",     "base",    "test",    "metric",   "evidence",
-                                        "verdict", "base_ns", "test_ns", "delta_ns", NULL};
-    static const char *const rest[] = {"speedup",     "low",         "high",        "base_status",
-                                       "test_status", "base_tactic", "test_tactic", NULL};
-    const json_t *on = json_object_get(comparison, "on"),
-                 *pairs = json_object_get(comparison, "pairs");
-    struct ks_table table = {0};
-    ks_table_row(&table);
-    for (size_t k = 0; k < json_array_size(on); k++)
-        ks_table_value(&table, json_array_get(on, k));
-    ks_table_cells(&table, plain);
-    ks_table_cells(&table, rest);
-    for (size_t i = 0; i < json_array_size(pairs); i++) {
-        const json_t *pair = json_array_get(pairs, i);
-        ks_table_row(&table);
-        for (size_t k = 0; k < json_array_size(on); k++)
-            ks_table_value(&table, member(pair, "key", json_string_value(json_array_get(on, k))));
-        for (size_t k = 0; plain[k]; k++)
-            ks_table_value(&table, json_object_get(pair, plain[k]));
-        ks_table_value(&table, member(pair, "speedup", "value"));
-        ks_table_value(&table, member(pair, "speedup", "low"));
-        ks_table_value(&table, member(pair, "speedup", "high"));
-        for (size_t k = 0; k < 4; k++)
-            ks_table_value(&table, side_value(pair, k % 2, k < 2 ? "status" : "tactic"));
-    }
-    ks_table_finish(&table, KS_FORMAT_CSV, out);
-}
-
-/* Fills `varying` with the keys that differ among the pairs, and `fixed` with the parameters that
- * every run shares. */
-static void split_settings(const json_t *pairs, json_t *fixed, json_t *varying)
-{
-    const json_t *first = json_array_get(pairs, 0);
-    json_object_update(fixed, (json_t *)side_value(first, 0, "params"));
-    for (size_t i = 0; i < json_array_size(pairs); i++) {
-        const json_t *pair = json_array_get(pairs, i);
-        const char *key;
-        json_t *value;
-        json_object_foreach (json_object_get(pair, "key"), key, value)
-            if (!json_equal(value, member(first, "key", key)))
-                json_object_set_new(varying, key, json_true());
-        json_object_foreach ((json_t *)side_value(first, 0, "params"), key, value)
-            for (size_t side = 0; side < 2; side++)
-                if (!json_equal(value, json_object_get(side_value(pair, side, "params"), key)))
-                    json_object_del(fixed, key);
-    }
-}
-
-static void key_cells(struct ks_table *table, const json_t *varying, const json_t *pair)
-{
-    const char *key;
-    json_t *unused;
-    json_object_foreach ((json_t *)varying, key, unused) {
-        if (pair)
-            ks_table_value(table, member(pair, "key", key));
-        else
-            ks_table_cell(table, "%s", key);
-    }
-}
-
-/* What sets one side apart from the other. */
-static void side_cell(struct ks_table *table, const json_t *pair, size_t side)
-{
-    json_auto_t *own = json_object();
-    const char *key;
-    json_t *values;
-    json_object_foreach (json_object_get(pair, "differences"), key, values)
-        if (!ks_text_is(key, "device_uuid"))
-            json_object_set(own, key, json_object_get(values, side_names[side]));
-    if (json_object_size(own))
-        ks_table_object(table, own);
-    else
-        ks_table_cell(table, "run %lld",
-                      json_integer_value(json_object_get(pair, side_names[side])));
-}
-
-static void write_verdicts(struct ks_buf *out, enum ks_format format, const json_t *pairs,
-                           const json_t *varying)
-{
-    static const char *const header[] = {"base",      "test",     "base time",
-                                         "test time", "speed-up", "95 % interval",
-                                         "verdict",   "evidence", NULL};
-    struct ks_table table = {0};
-    ks_table_row(&table);
-    key_cells(&table, varying, NULL);
-    ks_table_cells(&table, header);
-    for (size_t i = 0; i < json_array_size(pairs); i++) {
-        const json_t *pair = json_array_get(pairs, i), *speedup = json_object_get(pair, "speedup");
-        ks_table_row(&table);
-        key_cells(&table, varying, pair);
-        side_cell(&table, pair, 0);
-        side_cell(&table, pair, 1);
-        ks_table_duration(&table, ks_json_real(pair, "base_ns"));
-        ks_table_duration(&table, ks_json_real(pair, "test_ns"));
-        double value = ks_json_real(speedup, "value"), low = ks_json_real(speedup, "low");
-        if (isnan(value))
-            ks_table_value(&table, NULL);
-        else
-            ks_table_cell(&table, "%.3fx", value);
-        if (isnan(low))
-            ks_table_value(&table, NULL);
-        else
-            ks_table_cell(&table, "%.3f to %.3f", low, ks_json_real(speedup, "high"));
-        ks_table_value(&table, json_object_get(pair, "verdict"));
-        if (!isnan(value))
-            ks_table_value(&table, json_object_get(pair, "evidence"));
-    }
-    ks_table_finish(&table, format, out);
-}
-
-/* In a whole model the longest kernel may be no matrix product. */
-static const json_t *uses_tensor_cores(const json_t *kernels)
-{
-    for (size_t i = 0; i < json_array_size(kernels); i++)
-        if (json_is_true(json_object_get(json_array_get(kernels, i), "tensor_core")))
-            return json_true();
-    return json_object_get(json_array_get(kernels, 0), "tensor_core");
-}
-
-static void write_sides(struct ks_buf *out, enum ks_format format, const json_t *pairs,
-                        const json_t *varying)
-{
-    static const char *const header[] = {"side",         "rounds", "TFLOP/s",        "GB/s",
-                                         "tensor cores", "tactic", "longest kernel", NULL};
-    struct ks_table table = {0};
-    for (size_t i = 0; i < 2 * json_array_size(pairs); i++) {
-        const json_t *pair = json_array_get(pairs, i / 2);
-        size_t side = i % 2;
-        const json_t *kernel = json_array_get(side_value(pair, side, "kernels"), 0);
-        bool shown_already = side == 0 && i > 0 &&
-                             json_equal(json_object_get(pair, "base"),
-                                        json_object_get(json_array_get(pairs, i / 2 - 1), "base"));
-        /* A copy has a rate but no kernel, and an untraced program neither. */
-        if (shown_already || (!kernel && !json_is_number(side_value(pair, side, "gbps"))))
-            continue;
-        if (!table.cells) {
-            ks_table_row(&table);
-            key_cells(&table, varying, NULL);
-            ks_table_cells(&table, header);
-        }
-        ks_table_row(&table);
-        key_cells(&table, varying, pair);
-        side_cell(&table, pair, side);
-        ks_table_value(&table, side_value(pair, side, "rounds"));
-        const json_t *run = member(pair, "sides", side_names[side]);
-        ks_table_number(&table, ks_json_real(run, "tflops"));
-        ks_table_number(&table, ks_json_real(run, "gbps"));
-        ks_table_flag(&table, uses_tensor_cores(side_value(pair, side, "kernels")));
-        ks_table_value(&table, json_object_get(run, "tactic"));
-        ks_table_value(&table, json_object_get(kernel, "name"));
-    }
-    if (!table.cells && !table.failed)
-        return;
-    ks_buf_puts(out, "\n");
-    ks_table_finish(&table, format, out);
-}
-
-static void write_findings(struct ks_buf *out, enum ks_format format, const json_t *findings,
-                           json_t *seen)
-{
-    for (size_t i = 0; i < json_array_size(findings); i++) {
-        const json_t *finding = json_array_get(findings, i);
-        const char *message = ks_json_text(finding, "message"),
-                   *next = ks_json_text(finding, "next");
-        if (!message || !next || json_object_get(seen, message) ||
-            json_object_size(seen) >= MAX_SHOWN_FINDINGS)
-            continue;
-        ks_buf_puts(out, json_object_size(seen) ? "- " : "\n- ");
-        json_object_set_new(seen, message, json_true());
-        ks_report_text(out, format, message);
-        ks_buf_puts(out, " ");
-        ks_report_text(out, format, next);
-        ks_buf_puts(out, "\n");
-    }
-}
-
-/* Appends the lead and the object's members, escaped. */
-static void write_described(struct ks_buf *out, enum ks_format format, const char *lead,
-                            const json_t *object)
-{
-    struct ks_buf text = KS_REPORT_BUFFER;
-    ks_buf_puts(&text, lead);
-    ks_json_describe(&text, object);
-    ks_report_text(out, format, ks_buf_text(&text));
-    ks_buf_free(&text);
-}
-
-static void write_summary(struct ks_buf *out, enum ks_format format, const json_t *summary)
-{
-    const char *verdict = ks_json_text(summary, "verdict");
-    double speedup = ks_json_real(summary, "geomean_speedup");
-    const json_t *counts = json_object_get(summary, "counts");
-    ks_buf_puts(out, "\nVerdict");
-    if (json_object_get(summary, "arm")) {
-        ks_buf_printf(out, " for arm %lld", json_integer_value(json_object_get(summary, "arm")));
-        if (json_object_size(json_object_get(summary, "params")))
-            write_described(out, format, ", ", json_object_get(summary, "params"));
-    }
-    ks_buf_puts(out, ": ");
-    ks_report_text(out, format, verdict ? verdict : "");
-    if (!isnan(speedup))
-        ks_buf_printf(out, ", %.3fx", speedup);
-    int64_t total = 0;
-    for (int v = 0; v < KS_VERDICTS; v++)
-        total += ks_max(ks_json_int(counts, ks_verdict_names[v]), 0);
-    const char *lead = isnan(speedup) ? " (" : " by geometric mean (";
-    for (int v = 0; v < KS_VERDICTS && total > 1; v++) {
-        if (ks_json_int(counts, ks_verdict_names[v]) > 0) {
-            ks_buf_printf(out, "%s%lld %s", lead,
-                          (long long)ks_json_int(counts, ks_verdict_names[v]), ks_verdict_names[v]);
-            lead = ", ";
-        }
-    }
-    ks_buf_puts(out, total > 1 ? ")\n" : "\n");
-}
+/* The roomiest first. A screen is tried with all findings, then with fewer down to these lines. */
+static const struct ks_room screens[] = {
+    {24, 9, 24, 600, KS_SIDES}, {24, 6, 22, 600, KS_SIDES}, {24, 5, 20, 600, KS_WATERFALL},
+    {24, 4, 12, 600, KS_BARE},  {12, 4, 10, 600, KS_BARE},  {8, 3, 8, 400, KS_BARE},
+    {4, 2, 0, 300, KS_BARE},
+};
+static const struct ks_room comments[] = {
+    {1000, 41, 256, 1200, KS_SIDES},  {600, 41, 256, 600, KS_SIDES},
+    {400, 41, 64, 600, KS_SIDES},     {250, 21, 64, 400, KS_WATERFALL},
+    {100, 11, 32, 400, KS_WATERFALL}, {20, 6, 16, 200, KS_BARE},
+    {4, 2, 4, 100, KS_BARE},
+};
 
 const char *const ks_report_part_names[] = {"pairs", "rows", "accounting", "findings", NULL};
 
 struct ks_report_options ks_report_options_of(enum ks_format format, const json_t *given)
 {
+    enum ks_grouping group = ks_grouping_of(ks_json_text(given, "group"));
     int part = ks_text_index(ks_report_part_names, ks_json_text(given, "part"));
     if (part < 0)
-        part = ks_json_text(given, "group") ? KS_REPORT_ROWS : KS_REPORT_PAIRS;
+        part = group ? KS_REPORT_ROWS : KS_REPORT_PAIRS;
     return (struct ks_report_options){format, (enum ks_report_part)part,
-                                      (size_t)ks_max(ks_json_int(given, "rows"), 0)};
+                                      (size_t)ks_max(ks_json_int(given, "rows"), 0), group};
+}
+
+static size_t rows_in(struct ks_room room, struct ks_report_options options)
+{
+    return room.rows * (options.group ? GROUPS_FOR_A_ROW : 1);
 }
 
 size_t ks_report_rows_needed(struct ks_report_options options)
 {
-    return options.rows;
+    if (options.format == KS_FORMAT_CSV)
+        return options.part == KS_REPORT_ROWS ? options.rows : 1;
+    if (options.rows)
+        return options.rows;
+    return rows_in(options.format == KS_FORMAT_TEXT ? screens[0] : comments[0], options);
+}
+
+static void write_one(struct ks_page *page, const json_t *comparison,
+                      const struct ks_pair_list *list)
+{
+    const json_t *pair = json_array_get(list->pairs, 0), *rows = json_object_get(pair, "rows");
+    bool one_call = ks_text_is(ks_json_text(json_array_get(rows, 0), "match"), "call") ||
+                    ks_side_member(pair, 0, "tactic") != ks_side_member(pair, 1, "tactic");
+    if (!page->markdown)
+        ks_page_subject(page, list);
+    ks_page_verdict(page, pair);
+    if (page->markdown) {
+        ks_page_subject(page, list);
+        ks_page_pairs(page, list);
+    }
+    ks_page_gap(page);
+    ks_page_waterfall(page, pair);
+    ks_page_findings(page, comparison, list);
+    if (json_array_size(rows) || !one_call)
+        ks_page_rows(page, pair);
+    ks_page_gap(page);
+    if (page->markdown)
+        ks_page_sides(page, list);
+    else if (one_call)
+        ks_page_call(page, pair);
+}
+
+/* The worst loss, or failing that the largest gain; for groups, any pair that has them. */
+static const json_t *most_telling(const json_t *pairs, bool grouped)
+{
+    const json_t *chosen = NULL;
+    double best = -1;
+    for (size_t i = 0; i < json_array_size(pairs); i++) {
+        const json_t *pair = json_array_get(pairs, i);
+        const char *verdict = ks_json_text(pair, "verdict");
+        double change = fmax(fabs(log(ks_speedup_of(pair))), 0);
+        int tier = ks_text_is(verdict, "slower") ? 2 : ks_text_is(verdict, "faster");
+        double score = tier + change / (1 + change);
+        if (score > best && (grouped ? json_array_size(json_object_get(pair, "rows")) > 0
+                                     : tier && ks_has_waterfall(pair))) {
+            best = score;
+            chosen = pair;
+        }
+    }
+    return chosen;
+}
+
+static void write_telling(struct ks_page *page, const struct ks_pair_list *list)
+{
+    bool asked = page->options.group || page->options.rows;
+    const json_t *pair = most_telling(list->pairs, page->options.group);
+    if (!pair || (!asked && page->room.detail < KS_WATERFALL))
+        return;
+    const char *verdict = ks_json_text(pair, "verdict");
+    ks_page_gap(page);
+    ks_page_add(page, "%s",
+                ks_text_is(verdict, "slower")   ? "The worst loss, at "
+                : ks_text_is(verdict, "faster") ? "The largest gain, at "
+                                                : "At ");
+    ks_page_add_point(page, list, pair);
+    ks_page_add(page, ":");
+    ks_page_line(page, "");
+    if (page->markdown)
+        ks_page_gap(page);
+    if (page->room.detail >= KS_WATERFALL)
+        ks_page_waterfall(page, pair);
+    if (page->options.group || (json_array_size(json_object_get(pair, "rows")) > 1 &&
+                                (asked || page->room.detail == KS_SIDES)))
+        ks_page_rows(page, pair);
+}
+
+static void write_many(struct ks_page *page, const json_t *comparison,
+                       const struct ks_pair_list *list)
+{
+    size_t count = json_array_size(list->pairs);
+    if (!page->markdown)
+        ks_page_subject(page, list);
+    ks_page_overview(page, comparison, list);
+    if (page->markdown)
+        ks_page_subject(page, list);
+    if (count > OPEN_PAIRS) {
+        ks_page_add(page, "The pairs");
+        ks_page_fold(page);
+    }
+    if (count)
+        ks_page_pairs(page, list);
+    if (count > OPEN_PAIRS)
+        ks_page_unfold(page);
+    ks_page_rules(page, comparison);
+    ks_page_findings(page, comparison, list);
+    write_telling(page, list);
+    if (count <= DETAILED_PAIRS && page->room.detail == KS_SIDES)
+        ks_page_sides(page, list);
+}
+
+static void write_page(struct ks_page *page, const json_t *comparison,
+                       const struct ks_pair_list *list)
+{
+    ks_buf_free(&page->out);
+    page->finding_lines = 0;
+    if (json_array_size(list->pairs) == 1)
+        write_one(page, comparison, list);
+    else
+        write_many(page, comparison, list);
+    ks_page_summary(page, json_object_get(comparison, "summary"));
+}
+
+static void fit_screen(struct ks_page *page, const json_t *comparison,
+                       const struct ks_pair_list *list)
+{
+    for (size_t i = 0; i < KS_COUNT(screens); i++) {
+        page->room = screens[i];
+        page->room.finding_lines = SIZE_MAX;
+        page->room.rows =
+            page->options.rows ? page->options.rows : rows_in(screens[i], page->options);
+        if (page->options.rows) {
+            page->room.pairs =
+                (size_t)ks_max((int64_t)page->room.pairs, (int64_t)page->options.rows);
+            page->room.text_width = comments[0].text_width;
+        }
+        write_page(page, comparison, list);
+        int64_t excess = (int64_t)ks_page_count_lines(&page->out) - SCREEN_LINES;
+        if (excess <= 0 || page->options.rows)
+            return;
+        page->room.finding_lines = (size_t)ks_max((int64_t)page->finding_lines - excess, 0);
+        if (page->room.finding_lines < screens[i].finding_lines)
+            continue;
+        write_page(page, comparison, list);
+        if (ks_page_count_lines(&page->out) <= SCREEN_LINES)
+            return;
+    }
+}
+
+static void fit_comment(struct ks_page *page, const json_t *comparison,
+                        const struct ks_pair_list *list)
+{
+    size_t asked = page->options.rows;
+    for (size_t i = 0; i < KS_COUNT(comments); i++) {
+        page->room = comments[i];
+        page->room.rows = rows_in(comments[i], page->options);
+        if (asked)
+            page->room.rows = (size_t)ks_min((int64_t)asked, (int64_t)comments[i].pairs);
+        write_page(page, comparison, list);
+        if (page->out.size <= COMMENT_BYTES)
+            return;
+    }
+    ks_buf_free(&page->out);
+    ks_page_overview(page, comparison, list);
+    ks_buf_puts(&page->out, "\nThe rest is too long for a comment; format=json has it.\n");
 }
 
 void ks_report_comparison(struct ks_buf *out, struct ks_report_options options,
                           const json_t *comparison)
 {
-    enum ks_format format = options.format;
-    if (format == KS_FORMAT_CSV) {
-        write_csv(out, comparison);
+    if (options.format == KS_FORMAT_CSV) {
+        ks_comparison_csv(out, options.part, comparison);
         return;
     }
-    const json_t *pairs = json_object_get(comparison, "pairs");
-    json_auto_t *fixed = json_object(), *varying = json_object(), *seen = json_object();
-    if (json_array_size(pairs)) {
-        split_settings(pairs, fixed, varying);
-        const json_t *first = json_array_get(pairs, 0);
-        const char *device = json_string_value(side_value(first, 0, "device"));
-        bool one_device = device && !member(first, "differences", "device") &&
-                          !json_object_get(varying, "device");
-        ks_report_text(out, format, one_device ? device : "");
-        write_described(out, format, one_device && json_object_size(fixed) ? ": " : "", fixed);
-        ks_buf_puts(out, "\n\n");
-        write_verdicts(out, format, pairs, varying);
-        if (json_array_size(pairs) <= DETAILED_PAIRS)
-            write_sides(out, format, pairs, varying);
-    }
-    write_findings(out, format, json_object_get(comparison, "findings"), seen);
-    for (size_t i = 0; i < json_array_size(pairs); i++)
-        write_findings(out, format, json_object_get(json_array_get(pairs, i), "findings"), seen);
-
-    const json_t *summary = json_object_get(comparison, "summary");
-    const json_t *arms = json_object_get(summary, "arms");
-    if (json_array_size(arms) < 2)
-        write_summary(out, format, summary);
-    else
-        for (size_t i = 0; i < json_array_size(arms); i++)
-            write_summary(out, format, json_array_get(arms, i));
+    struct ks_page page = {KS_REPORT_BUFFER, KS_REPORT_BUFFER, options,
+                           .markdown = options.format == KS_FORMAT_MARKDOWN};
+    struct ks_pair_list list = ks_pair_list_of(json_object_get(comparison, "pairs"));
+    (page.markdown ? fit_comment : fit_screen)(&page, comparison, &list);
+    ks_buf_add(out, page.out.data, page.out.size);
+    out->no_memory |= page.out.no_memory || !list.fixed || !list.varying;
+    out->over_limit |= page.out.over_limit;
+    ks_pair_list_clear(&list);
+    ks_buf_free(&page.out);
 }

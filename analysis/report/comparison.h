@@ -1,6 +1,7 @@
 /* Renders a comparison's JSON, so that the daemon and the client print the same thing. */
 #ifndef KS_REPORT_COMPARISON_H
 #define KS_REPORT_COMPARISON_H
+#include "analysis/pair.h"
 #include "analysis/report/table.h"
 
 /* What a CSV lists. */
@@ -10,7 +11,8 @@ extern const char *const ks_report_part_names[];
 struct ks_report_options {
     enum ks_format format;
     enum ks_report_part part;
-    size_t rows; /* the most to show of a pair, or 0 for the format's own number */
+    size_t rows;            /* the most to show of a pair, or 0 to fill one screen or one comment */
+    enum ks_grouping group; /* what the rows were rolled up by */
 };
 
 /* From the checked "part", "group" and "rows" of a query or a command. */

@@ -1,5 +1,6 @@
 #include "analysis/report/table.h"
 
+#include "analysis/findings/rule.h"
 #include "core/text.h"
 
 #include <ctype.h>
@@ -41,28 +42,19 @@ void ks_table_value(struct ks_table *table, const json_t *value)
     ks_table_cell(table, "%s", text ? text : "");
 }
 
-static void scaled(struct ks_table *table, double value, const char *unit)
+void ks_table_number(struct ks_table *table, double value)
 {
     double size = fabs(value);
     int decimals = size >= 100 ? 0 : size >= 10 ? 1 : size >= 1 ? 2 : 3;
     if (isnan(value))
         ks_table_value(table, NULL);
     else
-        ks_table_cell(table, "%.*f%s", decimals, value, unit);
-}
-
-void ks_table_number(struct ks_table *table, double value)
-{
-    scaled(table, value, "");
+        ks_table_cell(table, "%.*f", decimals, value);
 }
 
 void ks_table_duration(struct ks_table *table, double ns)
 {
-    static const char *const units[] = {" ns", " us", " ms", " s"};
-    size_t unit = 0;
-    for (; fabs(ns) >= 1000 && unit + 1 < KS_COUNT(units); unit++)
-        ns /= 1000;
-    scaled(table, ns, units[unit]);
+    ks_table_cell(table, "%s%s", ns < 0 ? "-" : "", isnan(ns) ? "" : ks_say_ns(ns).text);
 }
 
 void ks_table_flag(struct ks_table *table, const json_t *flag)
@@ -79,49 +71,10 @@ void ks_table_object(struct ks_table *table, const json_t *object)
     ks_buf_free(&text);
 }
 
-/* The bytes of the control character at `c`, which a terminal would act on; or 0. */
-static size_t control_bytes(const unsigned char *c)
-{
-    return c[0] == 0xC2 && c[1] >= 0x80 && c[1] <= 0x9F ? 2 : *c < ' ' || *c == 0x7F;
-}
-
-void ks_report_text(struct ks_buf *out, enum ks_format format, const char *text)
-{
-    double number;
-    bool csv = format == KS_FORMAT_CSV;
-    bool formula = csv && *text && strchr("=+-@\t\r", *text) && !ks_text_real(text, &number);
-    const char *quote = csv && strpbrk(text, "\",;\n") ? "\"" : "";
-    ks_buf_printf(out, "%s%s", quote, formula ? "'" : "");
-    const unsigned char *start = (const unsigned char *)text;
-    for (const unsigned char *c = start; *c; c++) {
-        if (control_bytes(c) && !(csv && *c == '\n')) {
-            ks_buf_puts(out, " ");
-            c += control_bytes(c) - 1;
-            continue;
-        }
-        /* An underscore inside a word is not emphasis, and kernel names are full of them. */
-        bool inner = *c == '_' && c > start && isalnum(c[-1]) && isalnum(c[1]);
-        if (format == KS_FORMAT_MARKDOWN && !inner && strchr("\\`*_[]<>|&~#!@$", *c))
-            ks_buf_puts(out, "\\");
-        if (csv && *c == '"')
-            ks_buf_puts(out, quote);
-        ks_buf_add(out, c, 1);
-    }
-    ks_buf_puts(out, quote);
-}
-
 static const char *cell_at(const json_t *row, size_t column)
 {
     const char *text = json_string_value(json_array_get(row, column));
     return text ? text : "";
-}
-
-static int width_of(const char *text)
-{
-    int width = 0;
-    for (; *text; text++)
-        width += (*text & 0xC0) != 0x80;
-    return width;
 }
 
 struct column {
@@ -134,8 +87,10 @@ static struct column measure(const json_t *cells, size_t index)
     struct column column = {.numeric = true};
     for (size_t r = 0; r < json_array_size(cells); r++) {
         const char *text = cell_at(json_array_get(cells, r), index);
-        column.width = (int)ks_clamp(width_of(text), column.width, MAX_PADDED_WIDTH);
-        column.numeric &= r == 0 || !*text || isdigit((unsigned char)*text);
+        column.width =
+            (int)ks_clamp(ks_report_width(text, SIZE_MAX), column.width, MAX_PADDED_WIDTH);
+        column.numeric &=
+            r == 0 || !*text || isdigit((unsigned char)text[*text == '+' || *text == '-']);
     }
     return column;
 }
@@ -154,7 +109,9 @@ static void write_row(struct ks_buf *out, enum ks_format format, const json_t *r
         count--;
     for (size_t c = 0; c < count; c++) {
         const char *text = cell_at(row, c);
-        int pad = format == KS_FORMAT_TEXT ? (int)ks_max(columns[c].width - width_of(text), 0) : 0;
+        int pad = format == KS_FORMAT_TEXT
+                      ? (int)ks_max(columns[c].width - ks_report_width(text, SIZE_MAX), 0)
+                      : 0;
         ks_buf_puts(out, c ? styles[format].between : styles[format].start);
         ks_buf_printf(out, "%*s", columns[c].numeric ? pad : 0, "");
         ks_report_text(out, format, text);
@@ -170,8 +127,10 @@ void ks_table_finish(struct ks_table *table, enum ks_format format, struct ks_bu
     out->no_memory |= table->failed;
     out->over_limit |= count > MAX_COLUMNS;
     count = count > MAX_COLUMNS ? 0 : count;
-    for (size_t c = 0; c < count; c++)
+    for (size_t c = 0; c < count; c++) {
         columns[c] = measure(table->cells, c);
+        columns[c].numeric |= c < 64 && table->right >> c & 1;
+    }
     for (size_t r = 0; r < json_array_size(table->cells); r++) {
         write_row(out, format, json_array_get(table->cells, r), columns, count);
         if (r == 0 && format == KS_FORMAT_MARKDOWN) {

@@ -10,6 +10,8 @@ enum ks_format { KS_FORMAT_TEXT, KS_FORMAT_MARKDOWN, KS_FORMAT_CSV };
 struct ks_table {
     json_t *cells; /* a list of rows, each a list of strings; the first is the header */
     json_t *row;   /* the one being filled */
+    uint64_t
+        right; /* a bit for each column that is aligned as numbers are, though it holds words */
     bool failed;
 };
 
@@ -28,4 +30,11 @@ void ks_table_finish(struct ks_table *table, enum ks_format format, struct ks_bu
 
 /* Appends text so that it cannot move a terminal's cursor or be read as markup. */
 void ks_report_text(struct ks_buf *out, enum ks_format format, const char *text);
+/* Appends a CSV cell that a spreadsheet keeps as text, though it look like a number or a date. */
+void ks_report_csv_text(struct ks_buf *out, const char *text);
+
+/* The columns that a terminal gives the text, or its first `bytes`. */
+int ks_report_width(const char *text, size_t bytes);
+/* The bytes of the longest start of the text that takes at most `width` columns. */
+size_t ks_report_prefix(const char *text, int width);
 #endif

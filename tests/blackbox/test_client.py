@@ -63,7 +63,8 @@ def test_submit_reads_a_file_and_flags_override_it(client, cpu, tmp_path):
 
 def test_submit_reads_stdin_and_prints_a_table(client):
     result = client("submit", "-", stdin=json.dumps({**SLOWER, "labels": {}}))
-    assert re.search(r"m=4\b.* m=256\b.* 0\.\d{3}x .* to .* slower +paired", result.stdout)
+    said = " ".join(result.stdout.split())
+    assert re.search(r"m=4\b.* m=256\b.* slower .* 0\.\d+x, 95 % interval .* to .* paired", said)
     assert "Verdict: slower" in result.stdout
     assert re.fullmatch(r"job \d+\n", result.stderr), "no progress bar without a terminal"
 

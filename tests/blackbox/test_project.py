@@ -1,6 +1,7 @@
 """The build's options, the installed layout and the project's own checks."""
 
 import json
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -71,7 +72,8 @@ def test_the_first_comparison_suits_the_machine(lab, unsanitized, gpu, compared)
     env = clean_environment({**lab.env, **{f"KERNSCOPE_{k}": v for k, v in settings.items()}})
     script = ROOT / "tools/first_comparison.sh"
     output = subprocess.check_output([script, lab.program], env=env, text=True)
-    assert [line.split()[1] for line in output.splitlines() if line.endswith("paired")] == compared
+    assert re.findall(r"^test +run \d+: (\S+)", output, re.M) == compared
+    assert len(re.findall(r"paired\srounds", output)) == len(compared)
     assert ("is left out: 2:4 sparsity needs sm_80" in output) == bool(gpu)
 
 
