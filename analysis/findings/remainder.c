@@ -1,0 +1,171 @@
+/* Why the rows' changes do not add up to the pair's: kernels overlap, or time lies outside them. */
+#include "analysis/findings/changes.h"
+
+#include <math.h>
+
+/* The least that a verdict on single captures needs, as a share of the kernel time. */
+static const double least_overlap_change = 0.05;
+/* Rows are means and a latency is a median, which alone leaves up to a tenth or so. */
+static const double least_unexplained_share = 0.2;
+static const double least_share_of_time = 0.01; /* as any verdict needs */
+static const double coverage_margin = 0.1;
+enum { MAX_REASONS = 2 };
+
+static bool knows_overlap(const struct ks_breakdown *side)
+{
+    return side->kind == KS_ITEMS_KERNELS && side->count && side->items->kernel->net_ns >= 0;
+}
+
+void ks_find_overlap(struct ks_finding *out, const struct ks_explanation *of)
+{
+    const struct ks_breakdown *side = of->side;
+    if (!of->rows_compare || !knows_overlap(&side[0]) || !knows_overlap(&side[1]))
+        return;
+    struct ks_changes changes = ks_changes_of(of);
+    double hidden[2] = {1 - side[0].net_ns / side[0].ns, 1 - side[1].net_ns / side[1].ns};
+    double by_sums = side[0].ns / side[1].ns, by_busy = side[0].net_ns / side[1].net_ns;
+    double change_ns = of->cause_ns[KS_CAUSE_OVERLAP], fall = hidden[0] - hidden[1];
+    if (fall * change_ns > 0 && ks_is_material(&changes, change_ns) &&
+        (fabs(fall) >= least_overlap_change || ks_decides_verdict(of, change_ns))) {
+        ks_buf_printf(&out->message,
+                      "Kernels overlap %s: %s of test's kernel time runs alongside other kernels, "
+                      "against %s of base's. That %s %s.",
+                      fall > 0 ? "less" : "more", ks_say_share(hidden[1]).text,
+                      ks_say_share(hidden[0]).text, fall > 0 ? "costs" : "saves",
+                      ks_say_ns(change_ns).text);
+        ks_buf_puts(&out->next, "Look in both timelines for a change of streams, or a "
+                                "synchronisation that only one has.");
+        ks_claim(out, of, KS_CAUSE_OVERLAP, change_ns);
+    } else if (of->pair->metric > KS_THROUGHPUT && of->pair->verdict != KS_INCOMPARABLE &&
+               by_busy > 0 && isfinite(by_busy) &&
+               fabs(log(by_busy / by_sums)) >= log1p(least_overlap_change)) {
+        ks_buf_printf(&out->message,
+                      "Summed kernel time counts concurrent kernels twice: %s of base's and %s of "
+                      "test's overlaps. By the time that the GPU was busy the speed-up is %.3gx, "
+                      "not %.3gx.",
+                      ks_say_share(hidden[0]).text, ks_say_share(hidden[1]).text, by_busy, by_sums);
+    } else {
+        return;
+    }
+    out->evidence =
+        json_pack("{so so so so so so}", "base_ns", ks_json_from_ns(side[0].ns), "test_ns",
+                  ks_json_from_ns(side[1].ns), "base_busy_ns", ks_json_from_ns(side[0].net_ns),
+                  "test_busy_ns", ks_json_from_ns(side[1].net_ns), "speedup_by_sums",
+                  ks_json_from_real(by_sums), "speedup_by_busy", ks_json_from_real(by_busy));
+}
+
+/* What either run shows. `covered` is its rows' time over its latency. */
+struct signs {
+    double requests, overhead_percent, most_covered, least_covered;
+    bool partial, lacks_waiting, truncated;
+};
+
+static struct signs signs_of(const struct ks_explanation *of)
+{
+    struct signs signs = {NAN, NAN, NAN, NAN, .partial = false};
+    for (const struct ks_breakdown *side = of->side; side < of->side + 2; side++) {
+        const struct ks_run_head *head = &side->run->head;
+        double latency_ns = ks_run_cost_ns(head, KS_LATENCY);
+        double covered = latency_ns > 0 ? side->net_ns / side->devices / latency_ns : NAN;
+        signs.requests = fmax(signs.requests, ks_json_real(head->params, "requests"));
+        signs.overhead_percent = fmax(signs.overhead_percent, head->tracing.overhead_percent);
+        signs.most_covered = fmax(signs.most_covered, covered);
+        signs.least_covered = fmin(signs.least_covered, covered);
+        signs.partial |= side->kind == KS_ITEMS_LAYERS && json_object_get(head->notes, "layers");
+        signs.lacks_waiting |= isnan(side->idle_ns);
+        signs.truncated |= head->capture == KS_CAPTURE_TRUNCATED;
+    }
+    return signs;
+}
+
+static void say_reasons(struct ks_finding *out, const struct ks_explanation *of)
+{
+    struct signs signs = signs_of(of);
+    bool timed = of->rows_compare, by_latency = of->pair->metric <= KS_THROUGHPUT;
+    bool whole = timed && by_latency && of->side[0].whole_capture;
+    bool within = timed && by_latency && !whole;
+    const struct {
+        bool holds;
+        const char *key, *words, *next;
+    } reasons[] = {
+        {signs.truncated, "truncated", "a capture is truncated", "Capture fewer iterations."},
+        {!timed && !signs.truncated, "untimed", "neither run has times for its layers",
+         "Time the layers on both sides (trtexec --dumpProfile, benchmark_app -pc)."},
+        {whole && !of->accounting_ns[KS_CAUSE_IDLE], "whole_captures",
+         "the kernel times are of whole captures, not of an iteration",
+         "Mark the iterations with an NVTX range, or import with iterations=."},
+        {timed && signs.partial, "partial_layers", "only a part of the layers may be listed",
+         "Import the counters of all the layers."},
+        {within && signs.requests > 1, "parallel_requests",
+         "parallel requests wait behind each other",
+         "Measure again with one request at a time (benchmark_app -nireq 1, trtexec --streams=1)."},
+        {within && signs.overhead_percent >= 100 * coverage_margin, "tracing_overhead",
+         "tracing slowed the execution that the kernels' times come from",
+         "Trust the latency, which is untraced."},
+        {within && signs.most_covered > 1 + coverage_margin, "inflated",
+         "the profiled times add up to more than the latency, so profiling inflates them",
+         "Trust the latency, and read the rows only as shares."},
+        {within && !signs.partial && signs.lacks_waiting &&
+             signs.least_covered < 1 - coverage_margin,
+         "time_outside", "part of the latency is spent outside them, in the host or in copies",
+         "Trace both programs, to see copies and idling too."},
+    };
+    json_t *keys = json_array();
+    for (size_t i = 0; i < KS_COUNT(reasons); i++) {
+        if (!reasons[i].holds)
+            continue;
+        size_t said = json_array_size(keys);
+        if (said < MAX_REASONS)
+            ks_buf_printf(&out->message, "%s%s",
+                          said    ? ", and "
+                          : timed ? " Likely because "
+                                  : " That is because ",
+                          reasons[i].words);
+        if (!said)
+            ks_buf_puts(&out->next, reasons[i].next);
+        json_array_append_new(keys, json_string(reasons[i].key));
+    }
+    ks_buf_puts(&out->message, json_array_size(keys) ? "." : "");
+    ks_add_evidence(out, json_pack("{so}", "reasons", keys));
+}
+
+void ks_find_unexplained(struct ks_finding *out, const struct ks_explanation *of)
+{
+    const struct ks_pair *pair = of->pair;
+    const struct ks_breakdown *side = of->side;
+    if ((pair->verdict != KS_FASTER && pair->verdict != KS_SLOWER) || !of->work.count ||
+        !of->delta_ns)
+        return;
+    /* Otherwise rows_not_comparable says why. */
+    if (!of->rows_compare && (side[0].timed || side[1].timed) && !signs_of(of).truncated)
+        return;
+    double delta_ns = (double)of->delta_ns,
+           left_ns = (double)of->accounting_ns[KS_CAUSE_UNEXPLAINED];
+    double share = left_ns / delta_ns, found_ns = delta_ns - left_ns;
+    if (fabs(share) < least_unexplained_share ||
+        fabs(left_ns) < least_share_of_time * pair->estimate.base_ns)
+        return;
+    struct ks_phrase rows = ks_say_count(fmax((double)side[0].count, (double)side[1].count),
+                                         ks_item_noun(&side[0])),
+                     delta = ks_say_ns(delta_ns), found = ks_say_ns(found_ns);
+    if (found_ns == 0)
+        ks_buf_printf(&out->message, "All of the %s difference is unexplained.", delta.text);
+    else if (share > 1)
+        ks_buf_printf(&out->message,
+                      "All of the %s difference is unexplained: the %s moved %s the other way.",
+                      delta.text, rows.text, found.text);
+    else if (share > 0)
+        ks_buf_printf(&out->message,
+                      "%s of the %s difference is unexplained: the %s account%s for only %s.",
+                      ks_say_share(share).text, delta.text, rows.text,
+                      side[0].count > 1 || side[1].count > 1 ? "" : "s", found.text);
+    else
+        ks_buf_printf(&out->message,
+                      "The %s changed by %s, but only %s of that shows in the result.", rows.text,
+                      found.text, delta.text);
+    ks_add_evidence(out, json_pack("{so so so sf}", "delta_ns", ks_json_from_ns(delta_ns),
+                                   "explained_ns", ks_json_from_ns(found_ns), "unexplained_ns",
+                                   ks_json_from_ns(left_ns), "share", share));
+    say_reasons(out, of);
+    out->at_stake_ns = fabs(left_ns);
+}
