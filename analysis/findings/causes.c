@@ -21,7 +21,7 @@ static void collect_extra(struct ks_changes *changes, int side, struct ks_findin
                             (extra.launches[side] * changes->scale[side]);
             extra.ns[side] *= 1 - common;
             extra.ns[!side] = 0;
-            if (extra.launches[0] != extra.launches[1] && extra.ns[side] > 0)
+            if (!ks_launched_alike(changes, &extra) && extra.ns[side] > 0)
                 ks_changes_add(changes, extra);
         }
     }

@@ -118,11 +118,6 @@ list_untouched(struct ks_finding *out, const struct ks_changes *changes, const c
     return of_operation;
 }
 
-static bool is_classified(const struct ks_operation_time *operation)
-{
-    return strcmp(operation->name, "unknown") != 0 && strcmp(operation->name, "other") != 0;
-}
-
 static void say_untouched(struct ks_finding *out, const struct ks_changes *changes,
                           const struct ks_operation_times *rest)
 {
@@ -132,20 +127,20 @@ static void say_untouched(struct ks_finding *out, const struct ks_changes *chang
         return;
     struct ks_phrase name = ks_say_label(ks_item_label(longest->item[0]));
     double whole_ns = changes->of->side[0].ns;
-    if (is_classified(top))
+    if (ks_is_classified(top))
         ks_buf_printf(&out->message, " The largest untouched work is %s (%s, led by %s)",
                       ks_say_operation(top->name), ks_say_share(top->ns[0] / whole_ns).text,
                       name.text);
     else
         ks_buf_printf(&out->message, " The largest untouched work is %s (%s)", name.text,
                       ks_say_share(longest->ns[0] / whole_ns).text);
-    if (rest->count > 1 && is_classified(&top[1]) && 4 * top[1].ns[0] >= top->ns[0])
+    if (rest->count > 1 && ks_is_classified(&top[1]) && 4 * top[1].ns[0] >= top->ns[0])
         ks_buf_printf(&out->message, ", then %s (%s)", ks_say_operation(top[1].name),
                       ks_say_share(top[1].ns[0] / whole_ns).text);
     ks_buf_puts(&out->message, ".");
     ks_buf_printf(&out->next, "Work on %s%s next: it bounds any further gain.",
-                  is_classified(top) ? "the time in " : "",
-                  is_classified(top) ? ks_say_operation(top->name) : name.text);
+                  ks_is_classified(top) ? "the time in " : "",
+                  ks_is_classified(top) ? ks_say_operation(top->name) : name.text);
 }
 
 /* NaN unless base's GPU idles for much of an iteration. */
@@ -170,7 +165,7 @@ static void describe(struct ks_finding *out, const struct ks_changes *changes,
     ks_buf_printf(&out->message, "%s %s of base's %s time",
                   sparse ? "Sparse kernels took over" : "The gain is in", ks_say_share(share).text,
                   ks_item_noun(&of->side[0]));
-    if (!sparse && is_classified(top) && 2 * top->ns[0] > touched->ns[0])
+    if (!sparse && ks_is_classified(top) && 2 * top->ns[0] > touched->ns[0])
         ks_buf_printf(&out->message, " (%s%s)", top->ns[0] < 0.9 * touched->ns[0] ? "mostly " : "",
                       ks_say_operation(top->name));
     ks_buf_printf(&out->message, ", now %s, which puts a ceiling of %s on the speed-up",

@@ -144,6 +144,12 @@ double ks_change_ratio(const struct ks_changes *changes, const struct ks_change 
     return change->ns[1] * changes->scale[1] / (change->ns[0] * changes->scale[0]);
 }
 
+bool ks_launched_alike(const struct ks_changes *changes, const struct ks_change *change)
+{
+    double ratio = change->launches[1] / change->launches[0];
+    return fabs(ratio - 1) < 1e-9 || fabs(ratio * changes->scale[1] / changes->scale[0] - 1) < 1e-9;
+}
+
 static enum ks_verdict verdict_for(double change_ns)
 {
     return change_ns > 0 ? KS_SLOWER : KS_FASTER;
@@ -167,10 +173,11 @@ bool ks_is_clear_ratio(double ratio)
 }
 
 /* The log ratio that the luckiest of so many rows reaches by chance. Noise goes both ways and a
- * real change mostly one, so the quieter way gives its size. */
+ * real change mostly one, so the quieter way bounds its size. A normal deviation is its median size
+ * over 0.6745, and the largest of n is about the root of 2 ln n deviations. */
 static double noise_bar(const struct ks_changes *changes)
 {
-    double sizes[2][KS_MAX_SERIES], typical = INFINITY;
+    double sizes[2][KS_MAX_SERIES], medians[2] = {0};
     size_t counts[2] = {0}, step = changes->count / KS_MAX_SERIES + 1;
     for (size_t i = 0; i < changes->count; i += step) {
         double size = log(ks_change_ratio(changes, &changes->items[i]));
@@ -178,9 +185,9 @@ static double noise_bar(const struct ks_changes *changes)
             sizes[size > 0][counts[size > 0]++] = fabs(size);
     }
     for (int way = 0; way < 2; way++)
-        typical = fmin(typical, counts[way] < MIN_ROWS_FOR_SCATTER
-                                    ? 0
-                                    : ks_series_median(sizes[way], counts[way]));
+        if (counts[way] >= MIN_ROWS_FOR_SCATTER)
+            medians[way] = ks_series_median(sizes[way], counts[way]);
+    double typical = fmin(fmax(medians[0], medians[1]), 1.5 * fmin(medians[0], medians[1]));
     double deviation = typical / 0.6745, extreme = sqrt(2 * log((double)changes->count)) + 2;
     return fmin(fmax(deviation * extreme, log(clear_ratio)), log(glaring_ratio));
 }

@@ -37,6 +37,9 @@ void ks_changes_sort(struct ks_changes *changes); /* the largest change first */
 double ks_change_ns(const struct ks_changes *changes, const struct ks_change *change);
 double ks_change_ratio(const struct ks_changes *changes, const struct ks_change *change);
 
+/* Whether both sides launch it as often, an iteration or an item. */
+bool ks_launched_alike(const struct ks_changes *changes, const struct ks_change *change);
+
 /* Whether the pair's verdict rests on a change of this size and sign. */
 bool ks_decides_verdict(const struct ks_explanation *of, double change_ns);
 bool ks_is_material(const struct ks_changes *changes, double change_ns);
@@ -65,6 +68,7 @@ void ks_operation_times_add(struct ks_operation_times *times, const struct ks_ch
 void ks_operation_times_sort(struct ks_operation_times *times, bool by_change);
 json_t *ks_operation_times_json(const struct ks_operation_times *times,
                                 const struct ks_explanation *of);
+bool ks_is_classified(const struct ks_operation_time *operation);
 const char *ks_say_operation(const char *name); /* a plural, such as "GEMMs" */
 
 /* circumstances.c. A new object {key: {base, test}} of what differs in the launch, the input or the

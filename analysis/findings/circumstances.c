@@ -102,8 +102,10 @@ bool ks_say_other_problem(struct ks_finding *out, const struct ks_pair *pair)
                                       : keys[i],
                       i >= FIRST_SIZE ? keys[i] : "", i >= FIRST_SIZE ? " " : "",
                       ks_say_label(base).text, ks_say_label(test).text);
-        ks_buf_puts(&out->next, i >= FIRST_SIZE ? "Compare at one size, or by metric=throughput."
-                                                : "Sweep that setting, to see how far it carries.");
+        ks_buf_puts(&out->next, i == FIRST_SIZE ? "Compare at one batch, or by metric=throughput."
+                                : i > FIRST_SIZE
+                                    ? "Compare at one size."
+                                    : "Sweep that setting, to see how far it carries.");
         return true;
     }
     double work =

@@ -30,6 +30,11 @@ const char *ks_say_operation(const char *name)
     return "unclassified kernels";
 }
 
+bool ks_is_classified(const struct ks_operation_time *operation)
+{
+    return strcmp(operation->name, "unknown") != 0 && strcmp(operation->name, "other") != 0;
+}
+
 /* One side's name may tell more of the same work than the other's. */
 const char *ks_change_operation(const struct ks_change *change)
 {

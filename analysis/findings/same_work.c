@@ -14,8 +14,7 @@ static bool keep_common_launches(const struct ks_changes *changes, struct ks_cha
     double each[2] = {launches[0] * changes->scale[0], launches[1] * changes->scale[1]};
     if (!change->item[0] || !change->item[1])
         return false;
-    if (fabs(launches[0] - launches[1]) < 1e-9 * launches[0] ||
-        fabs(each[0] - each[1]) < 1e-9 * each[0])
+    if (ks_launched_alike(changes, change))
         return true;
     int more = each[1] > each[0];
     change->ns[more] *= each[!more] / each[more];

@@ -116,11 +116,12 @@ static bool has_switched(const struct ks_explanation *of, const struct ks_change
              !ks_items_run_the_same(change->item[0], change->item[1])));
 }
 
-/* A row's longest kernel may be one that stayed. */
-static void lead_with_switched(struct ks_change *change, struct ks_changes *scratch)
+/* A row may hold kernels that stayed, beside those that took each other's place. */
+static void narrow_to_switched(struct ks_change *change, struct ks_changes *scratch)
 {
-    if (!change->item[0]->kernel || !change->item[1]->kernel ||
-        !ks_items_run_the_same(change->item[0], change->item[1]))
+    const struct ks_work_row *row = &scratch->of->work.rows[change->row];
+    if (!change->item[0]->kernel || !change->item[1]->kernel || row->matched_by == KS_BY_CALL ||
+        row->side[0].count + row->side[1].count == 2)
         return;
     double longest_ns[2] = {0};
     scratch->count = 0;
@@ -128,7 +129,11 @@ static void lead_with_switched(struct ks_change *change, struct ks_changes *scra
     for (size_t i = 0; i < scratch->count; i++) {
         const struct ks_change *kernel = &scratch->items[i];
         int more = kernel->launches[1] > kernel->launches[0];
-        if (kernel->launches[0] != kernel->launches[1] && kernel->ns[more] > longest_ns[more]) {
+        if (ks_launched_alike(scratch, kernel)) {
+            change->is_part = true;
+            for (int s = 0; s < 2; s++)
+                change->ns[s] = fmax(change->ns[s] - kernel->ns[s], 0);
+        } else if (kernel->ns[more] > longest_ns[more]) {
             longest_ns[more] = kernel->ns[more];
             change->item[more] = kernel->item[more];
         }
@@ -190,7 +195,7 @@ static void collect(struct ks_changes *changes, struct totals *totals, struct ks
         if (!has_switched(of, &change))
             continue;
         double ns = row->cause_ns[KS_CAUSE_TACTIC_CHANGED];
-        lead_with_switched(&change, &scratch);
+        narrow_to_switched(&change, &scratch);
         ks_changes_add(changes, change);
         ks_operation_times_add(&totals->operations, &change);
         totals->switched += count;
@@ -241,10 +246,12 @@ static void say_many(struct ks_buf *out, const struct ks_changes *changes,
         return;
     }
     const struct ks_operation_time *top = totals->operations.each;
-    struct ks_change of_top = {.ns = {top->ns[0], top->ns[1]}};
-    if (ks_is_material(changes, ks_change_ns(changes, &of_top)))
-        ks_buf_printf(out, ": the %s among them are %s%s", ks_say_operation(top->name),
-                      ks_say_speed(ks_change_ratio(changes, &of_top)).text,
+    bool named = ks_is_classified(top);
+    struct ks_change told = named ? (struct ks_change){.ns = {top->ns[0], top->ns[1]}} : totals->all;
+    if (ks_is_material(changes, ks_change_ns(changes, &told)))
+        ks_buf_printf(out, ": %s%s%s are %s%s", named ? "the " : "they",
+                      named ? ks_say_operation(top->name) : "", named ? " among them" : "",
+                      ks_say_speed(ks_change_ratio(changes, &told)).text,
                       changes->scale[0] != changes->scale[1] ? " an item" : "");
     else
         ks_buf_puts(out, ", with little effect on the time");

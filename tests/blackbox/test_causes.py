@@ -191,6 +191,14 @@ def test_a_change_of_tactic_says_what_kind_it_is_and_what_caps_it(cpu):
     assert (cap["explains_ns"], cap["at_stake_ns"]) == (None, 3 * MS)
 
 
+def test_a_kernel_that_stayed_is_not_named_as_replaced(cpu):
+    def side(gemm, ns):
+        return trace(kernel("stays", 3 * MS, layer="block"), kernel(gemm, ns, layer="block"))
+
+    pair = Pair(cpu, side(SGEMM, 4 * MS), side(HGEMM, MS))
+    pair.says("tactic_changed", f"from {SGEMM} to {HGEMM}: 4.00x faster")
+
+
 def test_tactics_that_cancel_or_have_no_times_are_still_told(cpu):
     def side(tactic, *times):
         return engine(*(layer(f"conv{i}", ns, f"{tactic}{i}") for i, ns in enumerate(times)))
