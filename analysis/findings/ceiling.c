@@ -60,8 +60,35 @@ static void mark_gains(struct ks_changes *changes)
         struct ks_change *change = &changes->items[i];
         change->real |=
             !change->item[1] || (of->work.rows[change->row].tactic_changed &&
+                                 !ks_items_run_the_same(change->item[0], change->item[1]) &&
                                  1 / ks_change_ratio(changes, change) >= least_tactic_gain);
     }
+}
+
+/* Each kernel that both sides launch alike becomes a change of its own, and `rest` keeps the
+ * others.
+ */
+static void split_off_shared(struct ks_changes *changes, struct ks_change *rest)
+{
+    size_t first = changes->count, kept = first;
+    double longest_ns[2] = {0};
+    ks_changes_add_kernels(changes, rest->row);
+    for (size_t i = first; i < changes->count; i++) {
+        struct ks_change kernel = changes->items[i];
+        bool shared = ks_launched_alike(changes, &kernel);
+        for (int s = 0; s < 2; s++) {
+            rest->ns[s] -= shared ? kernel.ns[s] : 0;
+            if (!shared && kernel.ns[s] > longest_ns[s]) {
+                longest_ns[s] = kernel.ns[s];
+                rest->item[s] = kernel.item[s];
+            }
+        }
+        if (shared && kernel.ns[0] > 0)
+            changes->items[kept++] = kernel;
+    }
+    changes->count = kept;
+    rest->is_part = kept > first;
+    rest->ns[1] = fmax(rest->ns[1], 0);
 }
 
 /* Work that only test has is no part of base's time. */
@@ -70,12 +97,12 @@ static void collect(struct ks_changes *changes)
     const struct ks_work_rows *work = &changes->of->work;
     for (size_t i = 0; i < work->count; i++) {
         const struct ks_row_side *side = work->rows[i].side;
-        if (side[0].ns > 0)
-            ks_changes_add(changes,
-                           (struct ks_change){i,
-                                              {ks_side_lead(&side[0]), ks_side_lead(&side[1])},
-                                              {side[0].ns, side[1].ns},
-                                              .is_part = false});
+        struct ks_change change = {
+            i, {ks_side_lead(&side[0]), ks_side_lead(&side[1])}, .ns = {side[0].ns, side[1].ns}};
+        if (side[0].count > 1 && side[1].count && change.item[0]->kernel && change.item[1]->kernel)
+            split_off_shared(changes, &change);
+        if (change.ns[0] >= 1)
+            ks_changes_add(changes, change);
     }
 }
 
@@ -87,7 +114,8 @@ static struct parts parts_of(const struct ks_changes *changes)
         ks_operation_times_add(&parts.operations[change->real], change);
         for (int s = 0; s < 2; s++)
             parts.sum[change->real].ns[s] += change->ns[s];
-        parts.touched_net_ns += change->real * changes->of->work.rows[change->row].side[0].net_ns;
+        const struct ks_row_side *base = changes->of->work.rows[change->row].side;
+        parts.touched_net_ns += change->real * change->ns[0] * base->net_ns / base->ns;
     }
     ks_operation_times_sort(&parts.operations[0], false);
     ks_operation_times_sort(&parts.operations[1], true);
@@ -125,7 +153,8 @@ static void say_untouched(struct ks_finding *out, const struct ks_changes *chang
     const struct ks_change *longest = list_untouched(out, changes, top->name);
     if (!longest)
         return;
-    struct ks_phrase name = ks_say_label(ks_item_label(longest->item[0]));
+    const struct ks_item *item = longest->item[0];
+    struct ks_phrase name = ks_say_label(longest->is_part ? item->name : ks_item_label(item));
     double whole_ns = changes->of->side[0].ns;
     if (ks_is_classified(top))
         ks_buf_printf(&out->message, " The largest untouched work is %s (%s, led by %s)",
@@ -192,8 +221,8 @@ void ks_find_capped_gain(struct ks_finding *out, const struct ks_explanation *of
 {
     const struct ks_breakdown *side = of->side;
     struct ks_changes changes = ks_changes_of(of);
-    if (!of->rows_compare || of->work.count < 2 || side[1].ns >= side[0].ns ||
-        changes.scale[0] != changes.scale[1] || of->work.rows->matched_by == KS_BY_CALL)
+    if (!of->rows_compare || side[1].ns >= side[0].ns || changes.scale[0] != changes.scale[1] ||
+        of->work.rows->matched_by == KS_BY_CALL)
         return;
     for (int s = 0; s < 2; s++)
         if (side[s].kind == KS_ITEMS_LAYERS && json_object_get(side[s].run->head.notes, "layers"))

@@ -247,7 +247,8 @@ static void say_many(struct ks_buf *out, const struct ks_changes *changes,
     }
     const struct ks_operation_time *top = totals->operations.each;
     bool named = ks_is_classified(top);
-    struct ks_change told = named ? (struct ks_change){.ns = {top->ns[0], top->ns[1]}} : totals->all;
+    struct ks_change told =
+        named ? (struct ks_change){.ns = {top->ns[0], top->ns[1]}} : totals->all;
     if (ks_is_material(changes, ks_change_ns(changes, &told)))
         ks_buf_printf(out, ": %s%s%s are %s%s", named ? "the " : "they",
                       named ? ks_say_operation(top->name) : "", named ? " among them" : "",

@@ -197,6 +197,7 @@ def test_a_kernel_that_stayed_is_not_named_as_replaced(cpu):
 
     pair = Pair(cpu, side(SGEMM, 4 * MS), side(HGEMM, MS))
     pair.says("tactic_changed", f"from {SGEMM} to {HGEMM}: 4.00x faster")
+    assert pair.says("capped_gain", "57 %", "work is stays")["ceiling"] == pytest.approx(7 / 3)
 
 
 def test_tactics_that_cancel_or_have_no_times_are_still_told(cpu):
