@@ -48,6 +48,8 @@ size_t ks_report_rows_needed(struct ks_report_options options)
 {
     if (options.format == KS_FORMAT_CSV)
         return options.part == KS_REPORT_ROWS ? options.rows : 1;
+    if (options.rows && options.format == KS_FORMAT_MARKDOWN)
+        return (size_t)ks_min((int64_t)options.rows, (int64_t)comments[0].pairs);
     if (options.rows)
         return options.rows;
     return rows_in(options.format == KS_FORMAT_TEXT ? screens[0] : comments[0], options);

@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { MAX_KEY_COLUMNS = 40 };
+enum { MAX_KEY_COLUMNS = 40, SCREEN_EXTREMES = 12 };
 
 static bool same_member(const json_t *a, const json_t *b, const char *key)
 {
@@ -66,7 +66,7 @@ void ks_page_add_point(struct ks_page *page, const struct ks_pair_list *list, co
     if (!list->one_arm)
         json_object_update_new(point, ks_side_settings(pair, 1));
     size_t before = page->text.size;
-    ks_page_add_settings(page, point, page->room.text_width / 8);
+    ks_page_add_settings(page, point, page->room.text_width / 6);
     if (page->text.size == before)
         ks_page_add(page, "runs %lld and %lld", run_of(pair, 0), run_of(pair, 1));
 }
@@ -235,6 +235,8 @@ void ks_page_pairs(struct ks_page *page, const struct ks_pair_list *list)
 {
     size_t count = json_array_size(list->pairs);
     size_t shown = count > page->room.pairs + 1 ? page->room.pairs : count;
+    if (shown < count && shown > SCREEN_EXTREMES && !page->markdown && !page->options.rows)
+        shown = SCREEN_EXTREMES;
     const json_t **pairs = (const json_t **)calloc(count + 1, sizeof(void *));
     page->out.no_memory |= !pairs;
     if (!pairs)

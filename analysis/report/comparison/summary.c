@@ -121,6 +121,11 @@ static void add_record(struct ks_page *page, const json_t *rule, bool constant)
                     ks_plural((size_t)cannot_run));
 }
 
+static bool is_unopposed(const json_t *rule)
+{
+    return ks_json_int(rule, "decided") > 0 && ks_json_int(rule, "wrong") == 0;
+}
+
 static void write_rule(struct ks_page *page, const json_t *rule, bool by_arm)
 {
     const char *text = ks_json_text(rule, "text"), *code = ks_json_text(rule, "c");
@@ -128,21 +133,25 @@ static void write_rule(struct ks_page *page, const json_t *rule, bool by_arm)
     bool never = ks_text_is(text, "never"), constant = never || ks_text_is(text, "always");
     if (by_arm)
         ks_page_add(page, "Arm %lld: ", json_integer_value(json_object_get(rule, "arm")));
-    if (constant) {
-        ks_page_add(page, "No condition does better than always picking %s", ks_side_keys[!never]);
+    if (constant && is_unopposed(rule)) {
+        ks_page_add(page, "%s wins at every point that has a winner (%lld of %lld).",
+                    never ? "Base" : "Test", json_integer_value(json_object_get(rule, "decided")),
+                    json_integer_value(json_object_get(rule, "points")));
     } else {
-        ks_page_add(page, "Test wins when ");
-        ks_page_add_cut(page, text, page->room.text_width);
+        ks_page_add(page, "%s",
+                    constant ? "No condition does better than always picking " : "Test wins when ");
+        ks_page_add_cut(page, constant ? ks_side_keys[!never] : text, page->room.text_width);
+        ks_page_add(page, ".");
+        add_record(page, rule, constant);
     }
-    ks_page_add(page, ".");
-    add_record(page, rule, constant);
     if (note && (page->markdown || page->options.rows)) {
         ks_page_add(page, " ");
         ks_page_add_cut(page, note, page->room.text_width);
     } else if (!constant) {
         ks_page_add(page, " It holds only for the ranges and set-up measured.");
     }
-    ks_page_gap(page);
+    if (page->markdown)
+        ks_page_gap(page);
     ks_page_line(page, page->markdown ? "__Rule.__ " : "rule    ");
     if (code && !constant && strlen(code) <= 2 * (size_t)page->room.text_width)
         write_predicate(page, code);
@@ -154,10 +163,13 @@ void ks_page_rules(struct ks_page *page, const json_t *comparison)
     size_t count = json_array_size(rules);
     size_t shown = (size_t)ks_min((int64_t)count, ks_max((int64_t)page->room.pairs / 6, 1));
     shown = page->options.rows && !page->markdown ? count : shown;
+    ks_page_gap(page);
     for (size_t i = 0; i < shown; i++)
         write_rule(page, json_array_get(rules, i),
                    json_array_size(ks_member(comparison, "summary", "arms")) > 1);
     if (shown < count) {
+        if (page->markdown)
+            ks_page_gap(page);
         ks_page_add(page, "Not shown: the rules of %zu more arm%s; %s shows all.", count - shown,
                     ks_plural(count - shown), page->markdown ? "format=json" : "any --rows N");
         ks_page_line(page, "");
