@@ -285,8 +285,10 @@ static bool is_cpp(const char *name, struct span function)
 
 void ks_name_shorten(char *out, size_t size, const char *name)
 {
-    char rewritten[MAX_REWRITTEN_BYTES] = "";
-    name = name ? name : "";
+    char rewritten[MAX_REWRITTEN_BYTES];
+    *out = '\0';
+    if (!name)
+        return;
     if (ks_text_starts(name, "_Z") && unmangle(rewritten, sizeof rewritten, name)) {
         ks_text_make_utf8(rewritten);
         name = rewritten;

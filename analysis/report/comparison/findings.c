@@ -205,17 +205,19 @@ static size_t lines_of(const struct ks_page *page, const struct listing *listing
 }
 
 /* Room goes first to the blockers and the leading finding, then to the caveats, since a reader who
- * misses one is misled. A pass ends at the first that does not fit, so that rank is kept. */
+ * misses one is misled, and to the other next steps last. A pass ends at the first that does not
+ * fit, so that rank is kept. */
 static void share_room(const struct ks_page *page, struct listing *listing)
 {
-    enum { BLOCKERS = 1, OTHERS = 2 | 4, CAVEATS = 8 }; /* bits by kind */
+    enum { BLOCKERS = 1, LIMITS = 4, OTHERS = 2 | LIMITS, CAVEATS = 8 }; /* bits by kind */
     static const struct {
         unsigned kinds;
         size_t most;
         enum form form;
     } passes[] = {{BLOCKERS, MAX_ENTRIES, FULL}, {OTHERS, 1, FULL},
-                  {CAVEATS, 2, BRIEF},           {OTHERS, LEADING, FULL},
-                  {CAVEATS, MAX_ENTRIES, BRIEF}, {OTHERS, MAX_ENTRIES, FULL},
+                  {CAVEATS, LEADING, BRIEF},     {OTHERS, LEADING, BRIEF},
+                  {CAVEATS, MAX_ENTRIES, BRIEF}, {LIMITS, 1, BRIEF},
+                  {OTHERS, MAX_ENTRIES, BRIEF},  {OTHERS, MAX_ENTRIES, FULL},
                   {CAVEATS, MAX_ENTRIES, FULL}};
     for (size_t i = 0; i < listing->count; i++)
         listing->entries[i].form = FULL;

@@ -85,6 +85,12 @@ void ks_page_subject(struct ks_page *page, const struct ks_pair_list *list)
     ks_page_add_cut(page, device, width / 2);
     ks_page_add(page, device && json_object_size(list->fixed) ? ": " : "%s", "");
     ks_page_add_settings(page, list->fixed, width);
+    if (one_pair && !page->markdown && !json_object_size(json_object_get(first, "differences"))) {
+        ks_page_add(page, "%s is run %lld, test is run %lld", page->text.size ? "; base" : "Base",
+                    run_of(first, 0), run_of(first, 1));
+        ks_page_line(page, "");
+        return;
+    }
     if (page->text.size)
         ks_page_line(page, page->markdown ? "On both sides: " : "");
     for (size_t side = 0; side < 2 && !page->markdown; side++) {

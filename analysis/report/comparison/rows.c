@@ -84,7 +84,7 @@ static void add_shape(struct ks_buf *out, const char *shape)
 
 static bool has_namesake(const struct view *view, const json_t *row)
 {
-    for (size_t i = 0; i < view->shown && i < MAX_NAMESAKE_SEARCH; i++)
+    for (size_t i = 0; i < json_array_size(view->rows) && i < MAX_NAMESAKE_SEARCH; i++)
         if (json_array_get(view->rows, i) != row &&
             ks_text_is(name_of(json_array_get(view->rows, i)), name_of(row)))
             return true;
