@@ -68,7 +68,8 @@ struct ks_explanation {
     /* Both sides are timed, in the same unit, and hold the same amount of work, so the rows'
      * cause_ns mean something. They are all 0 otherwise. */
     bool rows_compare;
-    /* The rows' causes summed, with copies and idling, whatever the metric. */
+    double scale[2]; /* from an item's time to the unit of the pair's delta_ns */
+                     /* The rows' causes summed, with copies and idling, whatever the metric. */
     double cause_ns[KS_CAUSES];
     /* The part of them that the pair's metric counts. It sums to delta_ns; all 0 if incomparable.
      */

@@ -137,6 +137,12 @@ json_t *ks_pair_differences(const struct ks_pair *pair)
         json_object_foreach (params[side], key, unused)
             if (add_difference(out, pair, key))
                 return NULL;
+    for (int side = 0; side < 2; side++) {
+        const struct ks_selector *selector = pair->question->selectors[side];
+        for (size_t i = 0; selector && i < selector->term_count; i++)
+            if (add_difference(out, pair, selector->terms[i].key))
+                return NULL;
+    }
     for (size_t i = 0; ks_setup_keys[i]; i++)
         if (add_difference(out, pair, ks_setup_keys[i]))
             return NULL;

@@ -61,7 +61,8 @@ enum ks_obstacle ks_pair_obstacle(const struct ks_pair *pair, enum ks_metric met
 /* Base's (0) or test's (1) time, as the estimate has it. The pair must be comparable. */
 int64_t ks_pair_time_ns(const struct ks_pair *pair, int side);
 
-/* A new object {key: {base, test}} of the parameters and set-up keys that differ. */
+/* A new object {key: {base, test}} of the parameters, set-up keys and selectors' keys that differ.
+ */
 json_t *ks_pair_differences(const struct ks_pair *pair);
 
 /* Everything but the explanation. `on` lists the keys that the two have in common. */

@@ -33,7 +33,7 @@ static json_t *content(const struct ks_route *route)
         schema = json_pack("{ss s[ss] s{s{ss so} s{s[ss]}}}", "type", "object", "required", "items",
                            "next", "properties", "items", "type", "array", "items", schema, "next",
                            "type", "string", "null");
-    if (ks_text_is(route->schema, "Comparison"))
+    if (ks_text_is(route->schema, "Comparison") || ks_text_is(route->schema, "Table"))
         return json_pack("{s{so} s{} s{}}", "application/json", "schema", schema, "text/csv",
                          "text/markdown");
     return json_pack("{s{so}}", "application/json", "schema", schema);

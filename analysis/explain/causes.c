@@ -10,7 +10,6 @@ enum likeness { UNKNOWN, SAME, DIFFERENT };
 
 struct splitting {
     struct ks_explanation *explanation;
-    double scale[2];              /* from an iteration to the pair's unit */
     const struct ks_item **items; /* room for a row's */
     double same_kernel_ns;        /* base's time in the kernels that test runs too */
 };
@@ -71,7 +70,7 @@ static bool are_equal(const double counts[2])
 static void split_kernels(struct splitting *splitting, struct ks_work_row *row,
                           const struct ks_row_side side[2])
 {
-    const double *scale = splitting->scale;
+    const double *scale = splitting->explanation->scale;
     size_t at[2] = {0};
     double uneven_ns[2] = {0}, extra_ns[2] = {0};
     bool has_extra[2] = {0};
@@ -123,10 +122,11 @@ static void split_layers(struct splitting *splitting, struct ks_work_row *row,
     for (size_t i = 1; i < side[more].count && alike == SAME && !regrouped; i++)
         alike = i < common && ks_items_run_the_same(side[0].items[i], side[1].items[i]) ? SAME
                                                                                         : UNKNOWN;
-    double ns[2] = {side[0].ns * splitting->scale[0], side[1].ns * splitting->scale[1]};
+    double ns[2] = {side[0].ns * splitting->explanation->scale[0],
+                    side[1].ns * splitting->explanation->scale[1]};
     row->tactic_changed = alike == DIFFERENT;
     for (size_t i = common; regrouped && row->tactic_changed && i < side[more].count; i++) {
-        double extra_ns = side[more].items[i]->ns * splitting->scale[more];
+        double extra_ns = side[more].items[i]->ns * splitting->explanation->scale[more];
         row->cause_ns[KS_CAUSE_FUSION] += more ? extra_ns : -extra_ns;
         ns[more] -= extra_ns;
     }
@@ -162,7 +162,7 @@ static bool may_lack_layers(const struct ks_breakdown *breakdown)
 static void split(struct splitting *splitting, struct ks_work_row *row)
 {
     const struct ks_breakdown *of = splitting->explanation->side;
-    const double *scale = splitting->scale;
+    const double *scale = splitting->explanation->scale;
     if (row->matched_by == KS_BY_OUTSIDE ||
         (row->matched_by == KS_BY_BASE_ONLY && may_lack_layers(&of[1])) ||
         (row->matched_by == KS_BY_TEST_ONLY && may_lack_layers(&of[0])))
@@ -241,8 +241,8 @@ int ks_find_causes(struct ks_explanation *explanation, struct ks_error *err)
     if (!splitting.items)
         return ks_fail_memory(err);
     for (int s = 0; s < 2; s++)
-        splitting.scale[s] = 1 / (metric <= KS_THROUGHPUT ? side[s].devices : 1) /
-                             (metric == KS_THROUGHPUT ? items_of(&side[s].run->head) : 1);
+        explanation->scale[s] = 1 / (metric <= KS_THROUGHPUT ? side[s].devices : 1) /
+                                (metric == KS_THROUGHPUT ? items_of(&side[s].run->head) : 1);
     for (size_t i = 0; i < explanation->work.count; i++) {
         struct ks_work_row *row = &explanation->work.rows[i];
         split(&splitting, row);
@@ -255,9 +255,9 @@ int ks_find_causes(struct ks_explanation *explanation, struct ks_error *err)
     if (!explanation->rows_compare)
         return 0;
     explanation->cause_ns[KS_CAUSE_COPIES] =
-        change_of(side[0].copy_ns, side[1].copy_ns, splitting.scale);
+        change_of(side[0].copy_ns, side[1].copy_ns, explanation->scale);
     explanation->cause_ns[KS_CAUSE_IDLE] =
-        change_of(side[0].idle_ns, side[1].idle_ns, splitting.scale);
+        change_of(side[0].idle_ns, side[1].idle_ns, explanation->scale);
     explanation->clock_ns = clock_effect(explanation, splitting.same_kernel_ns);
     return 0;
 }

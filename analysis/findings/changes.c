@@ -19,31 +19,12 @@ static const double least_row_share = 0.001;
 static const double slight_ratio = 1.05;
 enum { MIN_ROWS_FOR_SCATTER = 5, MIN_ROWS_ALIKE = 3 };
 
-/* Of an iteration, which is what throughput divides by. */
-static double items_of(const struct ks_run_head *head)
-{
-    double item_ns = ks_run_cost_ns(head, KS_THROUGHPUT),
-           latency_ns = ks_run_cost_ns(head, KS_LATENCY);
-    double stated = ks_json_real(head->figures, KS_ITEMS_FIGURE) / head->throughput;
-    double batch = ks_json_real(head->params, "batch");
-    if (stated >= 1 && isfinite(stated))
-        return stated;
-    if (item_ns <= 0 || latency_ns <= 0 || ks_json_real(head->params, "requests") > 1)
-        return fmax(batch, 1);
-    double implied = fmax(round(latency_ns / item_ns), 1);
-    return fabs(log(implied / batch)) < log(2) ? batch : implied;
-}
-
 struct ks_changes ks_changes_of(const struct ks_explanation *of)
 {
-    struct ks_changes changes = {.of = of};
-    enum ks_metric metric = of->pair->metric;
-    for (int s = 0; s < 2; s++) {
-        changes.scale[s] = 1 / (metric <= KS_THROUGHPUT ? of->side[s].devices : 1) /
-                           (metric == KS_THROUGHPUT ? items_of(&of->side[s].run->head) : 1);
-        changes.whole_ns = fmax(changes.whole_ns, of->side[s].ns * changes.scale[s]);
-    }
-    return changes;
+    return (struct ks_changes){
+        of,
+        {of->scale[0], of->scale[1]},
+        .whole_ns = fmax(of->side[0].ns * of->scale[0], of->side[1].ns * of->scale[1])};
 }
 
 void ks_changes_clear(struct ks_changes *changes, struct ks_finding *tell_if_failed)

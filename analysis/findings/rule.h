@@ -2,6 +2,7 @@
 #ifndef KS_FINDINGS_RULE_H
 #define KS_FINDINGS_RULE_H
 #include "analysis/explanation.h"
+#include "analysis/words.h"
 
 /* A rule that has nothing to say leaves the message empty. It starts with no evidence, and NaN for
  * both times. */
@@ -19,32 +20,22 @@ typedef void ks_pair_rule(struct ks_finding *out, const struct ks_explanation *o
 /* In a comparison it is put to each side, and its message follows "Base: " or "Test: ". */
 typedef void ks_run_rule(struct ks_finding *out, const struct ks_breakdown *of);
 
-/* comparable.c and caveats.c */
+/* Whether the verdict can be trusted. */
 ks_pair_rule ks_find_not_comparable, ks_find_same_run, ks_find_metrics_disagree, ks_find_undecided,
     ks_find_device_shared, ks_find_wall_time, ks_find_doubtful_ranges, ks_find_imported_latency,
     ks_find_whole_captures, ks_find_import_notes, ks_find_iterations_unclear, ks_find_tail_differs,
     ks_find_partial_capture, ks_find_few_digits, ks_find_rows_not_comparable;
 const char *ks_latency_method_of(const struct ks_run *run); /* never NULL */
-/* settings.c, causes.c and ceiling.c */
+/* Why the pair differs. */
 ks_pair_rule ks_find_settings_differ, ks_find_tactic_changed, ks_find_same_kernel_slower,
     ks_find_same_kernel_faster, ks_find_layer_changed, ks_find_work_changed,
     ks_find_conversion_overhead, ks_find_copies_changed, ks_find_overlap, ks_find_unexplained,
     ks_find_capped_gain;
-/* features.c, tactics.c and host.c */
+/* What holds a run back. */
 ks_run_rule ks_find_feature_not_used, ks_find_better_tactic, ks_find_host_bound;
 ks_pair_rule ks_find_host_bound_pair;
-/* clocks.c, shape.c, plausible.c and steady.c */
+/* The device, and how steady the times are. */
 ks_run_rule ks_find_throttled, ks_find_poor_shape, ks_find_implausible, ks_find_unstable,
     ks_find_warmup_leak;
 ks_pair_rule ks_find_throttled_pair;
-
-/* words.c. These return their text by value, for use as an argument of printf: ks_say_ns(t).text.
- */
-struct ks_phrase {
-    char text[128];
-};
-struct ks_phrase ks_say_ns(double ns);          /* "1.25 ms", of its magnitude */
-struct ks_phrase ks_say_share(double share);    /* 0.123 is "12 %" */
-struct ks_phrase ks_say_name(const char *name); /* a kernel's or a layer's, shortened to be read */
-json_t *ks_json_from_ns(double ns);             /* an integer, or null for NaN */
 #endif

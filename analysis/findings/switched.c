@@ -265,8 +265,9 @@ static void suggest(struct ks_buf *next, const struct ks_explanation *of, bool a
         ks_buf_puts(next, "Time the layers on both sides (trtexec --dumpProfile, benchmark_app "
                           "-pc), and import those files too.");
     else if (arithmetic)
-        ks_buf_puts(next, "The arithmetic changed, so check the accuracy too. group=operation "
-                          "shows which kinds of work gained.");
+        ks_buf_printf(next, "The arithmetic changed, so check the accuracy too.%s",
+                      of->work.count > 1 ? " group=operation shows which kinds of work gained."
+                                         : "");
     else if (base->tactic && ks_text_is(base->source, "job"))
         ks_buf_puts(next, "Run both arms with one tactic=, to tell the library's choice from the "
                           "rest; GET /runs/{id}/tactics lists the candidates.");

@@ -1,6 +1,6 @@
 #include "analysis/report/table.h"
 
-#include "analysis/findings/rule.h"
+#include "analysis/words.h"
 #include "core/text.h"
 
 #include <ctype.h>

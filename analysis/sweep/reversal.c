@@ -2,7 +2,7 @@
 #include "analysis/sweep/reversal.h"
 
 #include "analysis/findings.h"
-#include "analysis/findings/rule.h"
+#include "analysis/words.h"
 #include "core/sort.h"
 
 #include <math.h>

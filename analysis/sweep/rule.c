@@ -1,6 +1,6 @@
 /* The rule for when test wins: what it is learnt from, and how well it does on unseen points. */
-#include "analysis/findings/rule.h"
 #include "analysis/sweep/predicate.h"
+#include "analysis/words.h"
 #include "core/text.h"
 
 #include <math.h>

@@ -100,6 +100,11 @@ def codes(holder):
     return [finding["code"] for finding in holder["findings"]]
 
 
+def caveats(holder):
+    """The codes that bear on trusting the verdict, and not on its reasons."""
+    return [each["code"] for each in holder["findings"] if each["kind"] in ("blocker", "caveat")]
+
+
 def only(items, flag):
     """The one item that has the flag."""
     (item,) = (item for item in items if item[flag])

@@ -75,6 +75,16 @@ def test_one_run_a_side_gives_what_the_daemon_gives_for_two_ids(lab):
     assert found["on"] == []
 
 
+def unnamed(comparison):
+    """Without what follows from selectors, which name the sides as two files do not."""
+    for pair in comparison["pairs"]:
+        pair["differences"].pop("side", None)
+        for finding in pair["findings"]:
+            if finding["code"] == "settings_differ":
+                del finding["message"], finding["next"]
+    return comparison
+
+
 def test_many_runs_pair_and_are_selected_as_in_a_store(lab):
     write(lab, {"a.csv": table(1, "570.86.15"), "b.csv": table(1.25, "580.10", (1, 8, 32))})
     daemon = lab.start()
@@ -88,7 +98,8 @@ def test_many_runs_pair_and_are_selected_as_in_a_store(lab):
         ({"on": "model", "threshold": 30, "metric": "latency"}, 2),
     ]:
         found = compare(lab, *words, *(f"--{key}={query[key]}" for key in query), "--json")
-        assert found == daemon.get("/compare", base="side=a", test="side=b", **query)
+        selected = daemon.get("/compare", base="side=a", test="side=b", **query)
+        assert unnamed(found) == unnamed(selected)
         assert len(found["pairs"]) == pairs
     sides = {"base": "env.driver=570,precision=fp32", "test": "env.driver=580,precision=fp16"}
     flags = [f"--{key}={value}" for key, value in sides.items()]

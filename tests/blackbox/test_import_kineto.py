@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from contract import assert_refused
+from contract import assert_refused, caveats
 from runfiles import export, lines_of, portable, stored, upload
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "imports" / "kineto"
@@ -201,7 +201,7 @@ def test_a_capture_without_kernels_warns_and_cannot_be_compared(cpu, steps):
 def test_kernel_time_is_compared_in_like_units(cpu, steps):
     def pair(base, test):
         (only,) = cpu.get("/compare", base=base["id"], test=test["id"], metric="kernel")["pairs"]
-        return only, [finding["code"] for finding in only["findings"]]
+        return only, caveats(only)
 
     whole, half = trace(event("kernel", "k", 0, 500)), trace(event("kernel", "k", 0, 250))
     result, codes = pair(run_of(cpu, whole), run_of(cpu, half))
@@ -211,7 +211,7 @@ def test_kernel_time_is_compared_in_like_units(cpu, steps):
     assert (result["verdict"], codes) == ("incomparable", ["not_comparable"])
     assert "2 and 1 times, so they hold unequal work" in result["findings"][0]["message"]
     result, codes = pair(steps, run_of(cpu, whole))
-    assert (result["verdict"], codes) == ("incomparable", ["not_comparable"])
+    assert (result["verdict"], codes) == ("incomparable", ["not_comparable", "settings_differ"])
     assert "iterations=" in result["findings"][0]["message"]
     result, _ = pair(steps, run_of(cpu, whole, {"iterations": 4}))
     assert (result["base_ns"], result["test_ns"]) == (62_501, 125_000)
@@ -293,7 +293,7 @@ SAME_WORK = {
 def test_steps_are_counted_so_that_equal_work_is_equal(cpu, case):
     _, pair = kernel_pair(cpu, SAME_WORK[case])
     assert (pair["verdict"], pair["test_ns"]) == ("same", 100_000)
-    noted = [finding["code"] for finding in pair["findings"]] == ["import_notes"]
+    noted = caveats(pair) == ["import_notes"]
     assert noted == (case in ("a stub", "two ranks"))
 
 

@@ -12,7 +12,7 @@ import pytest
 from pytest import approx
 
 from contract import assert_refused
-from harness import API, Daemon
+from harness import API
 from jobs import quick
 from runfiles import file_of, head, stored
 
@@ -44,7 +44,7 @@ def store(cpu, request):
 
         def text(self, **query):
             path = f"{API}/table?{urlencode({'where': self.where, **query})}"
-            reply = Daemon.request(cpu, "GET", path)
+            reply = cpu.request("GET", path)
             assert reply.status == 200, reply.body
             return reply.body.decode()
 

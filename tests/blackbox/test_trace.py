@@ -198,7 +198,7 @@ def test_a_change_in_rare_iterations_is_pointed_out(lab):
     usual = "for i in 1 2 3 4 5 6 7 8; do echo took 1.000; done"
     result = trace(lab, *PRINTS, "--json", "--base", usual, "--test", f"{usual}; echo took 50")
     (pair,) = json.loads(result.stdout)["comparison"]["pairs"]
-    assert (pair["verdict"], codes(pair)) == ("same", ["tail_differs"])
+    assert (pair["verdict"], codes(pair)) == ("same", ["unstable", "tail_differs"])
 
 
 def test_a_failing_side_is_no_verdict(lab):

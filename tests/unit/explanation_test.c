@@ -361,7 +361,9 @@ TEST(noise_and_a_run_against_itself_have_no_cause)
             json_auto_t *pair = compared(&runs[0], &runs[other], by_metric(-1));
             const json_t *findings = json_object_get(pair, "findings");
             for (size_t i = 0; i < json_array_size(findings); i++)
-                assert_string_not_equal(ks_json_text(json_array_get(findings, i), "kind"), "cause");
+                if (ks_text_is(ks_json_text(json_array_get(findings, i), "kind"), "cause"))
+                    fail_msg("trial %d: %s", trial,
+                             ks_json_text(json_array_get(findings, i), "message"));
             assert_true(other || json_array_size(json_object_get(pair, "accounting")) == 1);
         }
         clear_pair(runs);

@@ -2,8 +2,9 @@
  * of the JSON may be missing, since it can come from an older daemon. */
 #ifndef KS_REPORT_PAGE_H
 #define KS_REPORT_PAGE_H
-#include "analysis/findings/rule.h"
+#include "analysis/names.h"
 #include "analysis/report/comparison.h"
+#include "analysis/words.h"
 
 enum { KS_PAGE_WIDTH = 100 };
 

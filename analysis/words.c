@@ -1,4 +1,7 @@
-#include "analysis/findings/rule.h"
+#include "analysis/words.h"
+
+#include "analysis/names.h"
+#include "analysis/verdict.h"
 
 #include <math.h>
 #include <stdio.h>
