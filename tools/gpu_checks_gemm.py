@@ -19,6 +19,7 @@ EVENT_TOLERANCE = 0.03
 EVENT_FLOOR_NS = 100_000  # below it, the gaps between launches are over the tolerance
 ALONE_TOLERANCE = 0.05  # what separate jobs need for a verdict
 FP16_LEAD = 3.0  # tensor cores have at least 8 times the FP32 peak on every GPU since Volta
+UNEXPLAINED_SHARE = 0.05  # rows are mean times, and the verdict is of typical ones
 SWEEP_POINTS = 16  # four groups, each with a search and three rounds
 MAX_SPARSE_GAIN = 2.2  # the hardware's own limit is 2
 
@@ -35,7 +36,7 @@ PUBLISHED = [
 
 @functools.cache
 def large(bench: Bench) -> Json:
-    """FP32, FP16 and 2:4 at 4096 cubed, as arms of one job. Three checks read it."""
+    """FP32, FP16 and 2:4 at 4096 cubed, as arms of one job. Four checks read it."""
     params = {**CUBE_4096, "cache": "warm"}
     return bench.measure(80, params=params, compare=bench.possible(LARGE_ARMS), max_rounds=4)
 
@@ -57,6 +58,21 @@ def check_fp16(bench: Bench) -> None:
         bench.result.rows.append({**rates, **ratio(pair)})
         ahead = pair["verdict"] == "faster" and pair["speedup"]["value"] >= FP16_LEAD
         bench.result.require(ahead, f"FP16 is not {FP16_LEAD} times as fast as FP32")
+
+
+def check_explained(bench: Bench) -> None:
+    require, pairs = bench.result.require, [p for p in bench.pairs(large(bench)) if p["speedup"]]
+    require(bool(pairs), "no two arms were measured")
+    for pair in pairs:
+        causes = {entry["cause"]: entry["delta_ns"] for entry in pair["accounting"]}
+        codes = [finding["code"] for finding in pair["findings"]]
+        facts = bench.daemon.get(f"/runs/{pair['test']}")["environment"]
+        bench.result.rows.append({"arm": pair["arm"], **causes, "findings": " ".join(codes)})
+        left = abs(causes["unexplained"]) / pair["base_ns"]
+        require(left <= UNEXPLAINED_SHARE, f"{left:.0%} of the FP32 time is unexplained")
+        require("tactic_changed" in codes, "the change of tactic was not found")
+        require("implausible" not in codes, "a rate is above this GPU's peak")
+        require(facts.get("sms", 0) > 0, "the run does not state the GPU's multiprocessors")
 
 
 def check_events(bench: Bench) -> None:
@@ -203,6 +219,7 @@ def check_sparsity_gain(bench: Bench) -> None:
 CHECKS = [
     Check("libraries", "The driver, the libraries and the GPU are found", check_libraries),
     Check("fp16", "FP16 is well ahead of FP32 at 4096 cubed", check_fp16),
+    Check("explained", "Their difference is accounted for, and plausible", check_explained),
     Check("events", "CUPTI agrees with CUDA events within 3 % above 100 us", check_events),
     Check("dense", "Every dense tactic gives the right output, in each precision", check_dense),
     Check("identical", "Identical arms are not called different", check_identical),

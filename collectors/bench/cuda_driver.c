@@ -66,8 +66,21 @@ int ks_cuda_uuid(char out[KS_GPU_UUID_SIZE], CUdevice device, struct ks_error *e
     return 0;
 }
 
-int ks_cuda_describe(json_t *environment, struct ks_error *err)
+int ks_cuda_describe(json_t *environment, int64_t *compute_capability, CUdevice device,
+                     struct ks_error *err)
 {
+    int major, minor, sms;
+    if (KS_CUDA(err, cuDeviceGetAttribute, &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
+                device) ||
+        KS_CUDA(err, cuDeviceGetAttribute, &minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
+                device) ||
+        KS_CUDA(err, cuDeviceGetAttribute, &sms, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
+                device) ||
+        ks_json_put(environment, "compute_capability", json_sprintf("%d.%d", major, minor), err) ||
+        ks_json_put(environment, "sms", json_integer(sms), err))
+        return -1;
+    if (compute_capability)
+        *compute_capability = major * 10 + minor;
     if (*ks_cuda.driver_version &&
         ks_json_put(environment, "driver", json_string(ks_cuda.driver_version), err))
         return -1;

@@ -58,8 +58,9 @@ enum { KS_GPU_UUID_SIZE = 48 };
 /* As CUDA_VISIBLE_DEVICES and nvidia-smi spell it. */
 int ks_cuda_uuid(char out[KS_GPU_UUID_SIZE], CUdevice device, struct ks_error *err);
 
-/* Adds "driver" and "cuda". */
-int ks_cuda_describe(json_t *environment, struct ks_error *err);
+/* Adds "driver", "cuda", "compute_capability" and "sms". The second output may be NULL. */
+int ks_cuda_describe(json_t *environment, int64_t *compute_capability, CUdevice device,
+                     struct ks_error *err);
 
 enum { KS_VERSION_SIZE = 48 };
 /* Reads "major.minor.patch" from a library's GetProperty function, which needs no handle. */

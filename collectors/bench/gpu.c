@@ -55,9 +55,9 @@ static int open_driver(const struct ks_device *device, json_t *environment, stru
     if (setenv("CUDA_VISIBLE_DEVICES", device->uuid, 1))
         return ks_fail_memory(err);
     if (ks_library_open(&driver, ks_json_text(device->libraries, "driver"), "the driver", err) ||
-        ks_cuda_start(&driver, err) || ks_cuda_describe(environment, err))
+        ks_cuda_start(&driver, err) || open_context(device, err))
         return -1;
-    return open_context(device, err);
+    return ks_cuda_describe(environment, NULL, gpu.device, err);
 }
 
 static int open_device(const struct ks_device *device, json_t *environment, struct ks_error *err)

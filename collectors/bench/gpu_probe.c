@@ -117,20 +117,14 @@ static int describe(struct ks_device *device, int ordinal, struct ks_error *err)
 {
     CUdevice handle;
     char model[256] = "", uuid[KS_GPU_UUID_SIZE];
-    int major, minor;
     size_t memory_bytes;
     if (KS_CUDA(err, cuDeviceGet, &handle, ordinal) || ks_cuda_uuid(uuid, handle, err) ||
         KS_CUDA(err, cuDeviceGetName, model, sizeof model - 1, handle) ||
         KS_CUDA(err, cuDeviceTotalMem, &memory_bytes, handle) ||
-        KS_CUDA(err, cuDeviceGetAttribute, &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
-                handle) ||
-        KS_CUDA(err, cuDeviceGetAttribute, &minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
-                handle) ||
         ks_text_set(&device->model, model, err) || ks_text_set(&device->uuid, uuid, err) ||
-        ks_cuda_describe(device->environment, err))
+        ks_cuda_describe(device->environment, &device->compute_capability, handle, err))
         return -1;
     device->memory_bytes = (int64_t)memory_bytes;
-    device->compute_capability = major * 10 + minor;
     if (!json_object_get(device->libraries, "cupti") ||
         !json_object_get(device->libraries, "tracer"))
         return ks_fail(err, KS_E_UNSUPPORTED,

@@ -56,6 +56,7 @@ def test_auto_takes_the_gpu_and_records_its_software(warm_and_cold):
     assert (run["latency_method"], run["schedule"]) == ("cupti_span", "turns")
     environment = run["environment"]
     assert (environment["driver"], environment["cuda"]) == ("999.0.1", "13.0")
+    assert (environment["compute_capability"], environment["sms"]) == ("9.0", 132)
     assert environment["cupti"] and environment["cublaslt"]
     assert "cusparselt" not in environment, "only the libraries really loaded"
 
