@@ -62,9 +62,9 @@ static int compare(struct ks_buf *out, struct ks_store *store, struct ks_compari
     return failed ? -1 : 0;
 }
 
-static int select_side(struct ks_list *heads, struct ks_selector *selector, struct ks_store *store,
-                       const char *side, const char *text, const struct ks_selector *where,
-                       struct ks_error *err)
+int ks_select_side(struct ks_list *heads, struct ks_selector *selector, struct ks_store *store,
+                   const char *side, const char *text, const struct ks_selector *where,
+                   struct ks_error *err)
 {
     if (ks_selector_parse(selector, text, side, err) ||
         ks_runs_select(heads, store, selector, where, KS_NULL, KS_MAX_SELECTED_RUNS + 1, err))
@@ -87,11 +87,12 @@ int ks_compare_selections(struct ks_buf *out, struct ks_service *service,
     struct ks_selector where, base_selector, test_selector;
     struct ks_list base = KS_LIST(ks_run_schema), test = KS_LIST(ks_run_schema);
     struct ks_pairing pairing = {0};
-    bool failed = ks_selector_parse(&where, request->where, "where", err) ||
-                  select_side(&base, &base_selector, store, "base", request->base, &where, err) ||
-                  select_side(&test, &test_selector, store, "test", request->test, &where, err) ||
-                  ks_pair_selections(&pairing, &base, &base_selector, &test, &test_selector,
-                                     request->on, err);
+    bool failed =
+        ks_selector_parse(&where, request->where, "where", err) ||
+        ks_select_side(&base, &base_selector, store, "base", request->base, &where, err) ||
+        ks_select_side(&test, &test_selector, store, "test", request->test, &where, err) ||
+        ks_pair_selections(&pairing, &base, &base_selector, &test, &test_selector, request->on,
+                           err);
     ks_list_free(&base);
     ks_list_free(&test);
     struct ks_question question = {request->metric,   request->threshold_percent,

@@ -14,6 +14,12 @@ struct ks_compare_request {
     size_t max_rows; /* or 0 */
 };
 
+/* Parses `text`, which errors call `side`, and lists the runs that match both it and `where`. None,
+ * or more than the limit, is an error. */
+int ks_select_side(struct ks_list *heads, struct ks_selector *selector, struct ks_store *store,
+                   const char *side, const char *text, const struct ks_selector *where,
+                   struct ks_error *err);
+
 /* Both append the comparison as JSON. */
 int ks_compare_selections(struct ks_buf *out, struct ks_service *service,
                           const struct ks_compare_request *request, struct ks_error *err);

@@ -24,27 +24,11 @@ static int load_part(struct ks_list *out, int64_t run, enum ks_part part, void *
     return ks_runs_rows(out, store, run, part, 0, INT64_MAX, err);
 }
 
-/* Selects the runs of a side that also match where. Without `text`, that is all that they match. */
 static int select_runs(struct loaded *loaded, int side, const char *what, const char *text,
-                       const char *where, struct ks_error *err)
+                       struct ks_error *err)
 {
-    struct ks_list *heads = side ? &loaded->runs : &loaded->base;
-    struct ks_selector *selector = &loaded->selectors[side];
-    if (ks_selector_parse(selector, text, what, err) ||
-        ks_runs_select(heads, loaded->store, selector, &loaded->where, KS_NULL,
-                       KS_MAX_SELECTED_RUNS + 1, err))
-        return -1;
-    where = where ? where : "";
-    if (!heads->count)
-        return ks_fail(err, KS_E_NOT_FOUND,
-                       "%s: no run matches \"%.200s\"%s; GET /api/v1/runs shows what is stored",
-                       what, text ? text : where, text && *where ? " together with where" : "");
-    if (heads->count > KS_MAX_SELECTED_RUNS)
-        return ks_fail(err, KS_E_INVALID,
-                       "%s matches more than the limit of %d runs; narrow it with more terms in "
-                       "where, such as since",
-                       what, KS_MAX_SELECTED_RUNS);
-    return 0;
+    return ks_select_side(side ? &loaded->runs : &loaded->base, &loaded->selectors[side],
+                          loaded->store, what, text, &loaded->where, err);
 }
 
 /* A job of one arm has no pairs, and its columns are compared instead. */
@@ -84,21 +68,22 @@ static int select_all(struct loaded *loaded, const struct ks_table_request *requ
                       struct ks_error *err)
 {
     const struct ks_compare_request *pairs = &request->pairs;
-    if (ks_selector_parse(&loaded->where, pairs->where, "where", err))
+    bool named = request->job != KS_NULL, alone = !pairs->base && !named;
+    if (ks_selector_parse(&loaded->where, alone ? NULL : pairs->where, "where", err))
         return -1;
     if (pairs->base) {
         loaded->pivot.pairing = &loaded->pairing;
-        return -(select_runs(loaded, 0, "base", pairs->base, pairs->where, err) ||
-                 select_runs(loaded, 1, "test", pairs->test, pairs->where, err) ||
+        return -(select_runs(loaded, 0, "base", pairs->base, err) ||
+                 select_runs(loaded, 1, "test", pairs->test, err) ||
                  ks_pair_selections(&loaded->pairing, &loaded->base, &loaded->selectors[0],
                                     &loaded->runs, &loaded->selectors[1], pairs->on, err));
     }
     char text[32];
     snprintf(text, sizeof text, "job=%lld", (long long)request->job);
-    bool named = request->job != KS_NULL;
-    if (select_runs(loaded, 1, named ? "job" : "where", named ? text : NULL, pairs->where, err))
+    const char *where = pairs->where ? pairs->where : "";
+    if (select_runs(loaded, 1, named ? "job" : "where", named ? text : where, err))
         return -1;
-    int64_t job = named ? request->job : job_of(&loaded->where);
+    int64_t job = named ? request->job : job_of(&loaded->selectors[1]);
     return job != KS_NULL && ks_text_is(request->value, KS_SPEEDUP) ? pair_arms(loaded, job, err)
                                                                     : 0;
 }
