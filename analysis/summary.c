@@ -1,10 +1,18 @@
 #include "analysis/summary.h"
 
 #include <math.h>
+#include <string.h>
 
 const char *const ks_gate_names[] = {"pass", "undecided", "incomparable", "slower", NULL};
 
-enum { FEWEST_ROUNDS = 3 }; /* for a verdict's own interval to be finite */
+enum { FEWEST_ROUNDS = 3 };   /* for a verdict's own interval to be finite */
+enum { FEWEST_SINGLES = 12 }; /* for their scatter to say anything */
+
+/* These keep false alarms on 30 equal points under 5 % for noise of up to 0.4 thresholds a side,
+ * by `gate_test rates`. Less scatter than the least, in thresholds, hardly ever reaches one. */
+static const double chance_deviations = 4, least_deviation = 0.32;
+/* In thresholds: just short of two, so that twice the threshold always counts. */
+static const double largest_chance = 1.9;
 
 /* How far the true mean may lie to one side, at 95 %, for one look. The series is Student's
  * quantile (Abramowitz and Stegun 26.7.5), within 0.3 % from two degrees of freedom on. */
@@ -33,6 +41,50 @@ static bool rules_out_slowdown(const struct ks_pair *pair)
     return reach - estimate->log_speedup <= log1p(pair->threshold_percent / 100);
 }
 
+static void add_single(struct ks_singles *singles, const struct ks_pair *pair)
+{
+    double change = pair->estimate.log_speedup / log1p(pair->threshold_percent / 100);
+    if (singles->count && singles->count <= KS_SCATTER_STEPS)
+        singles->steps[singles->count - 1] = fabs(change - singles->last);
+    singles->count++;
+    singles->last = change;
+    singles->sum += change;
+    if (pair->verdict <= KS_SLOWER) {
+        double *largest = &singles->decided[pair->verdict].largest;
+        *largest = fmax(*largest, fabs(change));
+        singles->decided[pair->verdict].count++;
+    }
+}
+
+static bool is_single(const struct ks_pair *pair)
+{
+    return pair->estimate.evidence == KS_SINGLE && pair->threshold_percent > 0;
+}
+
+/* The typical step between neighbours is moved neither by a trend nor by a few real changes.
+ * Scatter beyond the threshold, or around another centre than no change, is not that of equal arms.
+ */
+size_t ks_summary_noise(const struct ks_summary *summary, enum ks_verdict verdict)
+{
+    const struct ks_singles *singles = &summary->singles;
+    if (singles->count < FEWEST_SINGLES || fabs(singles->sum) > (double)singles->count / 2)
+        return 0;
+    double steps[KS_SCATTER_STEPS];
+    size_t count = (size_t)ks_min((int64_t)singles->count - 1, KS_SCATTER_STEPS);
+    memcpy(steps, singles->steps, sizeof steps);
+    double deviation = ks_midmean(steps, count) / 0.98; /* for normal noise */
+    bool chance =
+        deviation >= least_deviation && deviation <= 1 &&
+        singles->decided[verdict].largest < fmin(chance_deviations * deviation, largest_chance);
+    return chance ? singles->decided[verdict].count : 0;
+}
+
+/* Whether some pair has that verdict, faster or slower, at the level of the whole. */
+static bool holds(const struct ks_summary *summary, enum ks_verdict verdict)
+{
+    return summary->family_counts[verdict] > ks_summary_noise(summary, verdict);
+}
+
 static bool searches(const struct ks_selector *selector)
 {
     return selector &&
@@ -43,22 +95,22 @@ static enum ks_gate gate_of(const struct ks_pair *pair)
 {
     if (pair->verdict == KS_INCOMPARABLE)
         return KS_GATE_INCOMPARABLE;
-    if (pair->family_verdict == KS_SLOWER)
-        return KS_GATE_SLOWER;
     /* A search for the test run that comes up with the baseline has found nothing to test. */
     const struct ks_question *question = pair->question;
     if (pair->base->head.id == pair->test->head.id && question &&
         (searches(question->selectors[0]) || searches(question->selectors[1])))
         return KS_GATE_INCOMPARABLE;
     bool safe = pair->verdict == KS_SAME || pair->verdict == KS_FASTER ||
+                pair->family_verdict == KS_SLOWER || /* which is for the whole to judge */
                 (pair->verdict == KS_UNDECIDED && question && rules_out_slowdown(pair));
     return safe ? KS_GATE_PASS : KS_GATE_UNDECIDED;
 }
 
 enum ks_gate ks_summary_gate(const struct ks_summary *summary)
 {
-    bool whole = !summary->missing && summary->log_speedup.count;
-    return whole || summary->gate == KS_GATE_SLOWER ? summary->gate : KS_GATE_INCOMPARABLE;
+    if (holds(summary, KS_SLOWER))
+        return KS_GATE_SLOWER;
+    return !summary->missing && summary->log_speedup.count ? summary->gate : KS_GATE_INCOMPARABLE;
 }
 
 void ks_summary_add(struct ks_summary *summary, const struct ks_pair *pair)
@@ -68,6 +120,8 @@ void ks_summary_add(struct ks_summary *summary, const struct ks_pair *pair)
     summary->family_counts[pair->family_verdict]++;
     if (pair->verdict == KS_INCOMPARABLE)
         return;
+    if (is_single(pair))
+        add_single(&summary->singles, pair);
     struct ks_worst entry = {pair->base->head.id, pair->test->head.id, pair->estimate.log_speedup};
     for (size_t i = 0; i < KS_WORST_PAIRS && i <= summary->log_speedup.count; i++) {
         if (i == summary->log_speedup.count || entry.log_speedup < summary->worst[i].log_speedup) {
@@ -81,7 +135,7 @@ void ks_summary_add(struct ks_summary *summary, const struct ks_pair *pair)
 
 bool ks_summary_is_mixed(const struct ks_summary *summary)
 {
-    return summary->family_counts[KS_FASTER] && summary->family_counts[KS_SLOWER];
+    return holds(summary, KS_FASTER) && holds(summary, KS_SLOWER);
 }
 
 enum ks_verdict ks_summary_verdict(const struct ks_summary *summary)
@@ -91,9 +145,9 @@ enum ks_verdict ks_summary_verdict(const struct ks_summary *summary)
         return KS_INCOMPARABLE;
     if (ks_summary_is_mixed(summary))
         return KS_UNDECIDED;
-    if (summary->family_counts[KS_FASTER] && overall->value > 0)
+    if (holds(summary, KS_FASTER) && overall->value > 0)
         return KS_FASTER;
-    if (summary->family_counts[KS_SLOWER] && overall->value < 0)
+    if (holds(summary, KS_SLOWER) && overall->value < 0)
         return KS_SLOWER;
     /* "All are the same" is wrong only if one of them is, so it needs no stricter level. */
     return summary->counts[KS_SAME] == overall->count ? KS_SAME : KS_UNDECIDED;

@@ -89,6 +89,23 @@ def test_the_gate_on_stored_runs_and_on_files(shared_lab, cpu, case):
     )
 
 
+def test_a_table_of_single_figures_is_judged_against_its_own_scatter(shared_lab):
+    def gate(*percents):
+        for name, changes in ("a.csv", [0] * 30), ("b.csv", percents):
+            lines = [f"{at},{100 + change}\n" for at, change in enumerate(changes, 1)]
+            (shared_lab.folder / name).write_text("batch,latency_ms\n" + "".join(lines))
+        return shared_lab.command("compare", "a.csv", "b.csv", "--fail-on-slower=5", "--json")
+
+    noise = [2, -1, 3, 0, -4, -2, 1, -3, 2, 0, -2, 1, -1, 4] * 2
+    result = gate(*noise, -1, 6)
+    assert_gate(result, PASS)
+    reply = json.loads(result.stdout)
+    assert (reply["summary"]["verdict"], reply["summary"]["counts"]["slower"]) == ("undecided", 1)
+    assert [finding["code"] for finding in reply["findings"]] == ["within_noise"]
+    assert_gate(gate(*noise, -1, 10), SLOWER, "10.0 % longer at batch=30")
+    assert_gate(gate(*[each / 4 for each in noise], 0, 6), SLOWER, "6.0 % longer at batch=30")
+
+
 def test_a_selector_that_finds_nothing_or_the_baseline_does_not_pass(shared_lab, cpu):
     (only,) = stored(cpu, file_of(*run("alone", 77)))
 

@@ -116,6 +116,76 @@ TEST(a_missing_point_never_passes_and_does_not_hide_a_slower_one)
     assert_int_equal(ks_summary_gate(&summary), KS_GATE_SLOWER);
 }
 
+/* One capture a side at 30 points, gated at 5 %. `slowdown` gives each point's, in percent. */
+static int passes_of_singles(double noise, double (*slowdown)(int point))
+{
+    const struct ks_question question = {-1, 5, POINTS, .by_arm = true};
+    struct ks_run base = make_run(1, "{}", NULL, NULL, 0), test = make_run(2, "{}", NULL, NULL, 0);
+    int passes = 0;
+    seed_random(1);
+    for (int trial = 0; trial < 5 * TRIALS; trial++) {
+        struct ks_summary summary = {0};
+        for (int point = 0; point < POINTS; point++) {
+            base.head.latency_ns.median = llround(1e7 * exp(noise / 100 * random_normal()));
+            test.head.latency_ns.median =
+                llround(1e7 * (1 + slowdown(point) / 100) * exp(noise / 100 * random_normal()));
+            struct ks_pair pair = ks_pair_judge(&base, &test, &question);
+            ks_summary_add(&summary, &pair);
+        }
+        bool passed = ks_summary_gate(&summary) == KS_GATE_PASS;
+        assert_true(!passed || ks_summary_verdict(&summary) != KS_SLOWER);
+        passes += passed;
+    }
+    ks_run_clear(&base);
+    ks_run_clear(&test);
+    return passes;
+}
+
+static double equal(__attribute__((unused)) int point)
+{
+    return 0;
+}
+
+static double one_by_7(int point)
+{
+    return point == 11 ? 7 : 0;
+}
+
+static double one_by_20(int point)
+{
+    return point == 11 ? 20 : 0;
+}
+
+static double all_by_6(__attribute__((unused)) int point)
+{
+    return 6;
+}
+
+static double steady_rise(int point)
+{
+    return (point - 15) * 0.5;
+}
+
+static double by_turns(int point)
+{
+    return point % 2 ? 7 : -7;
+}
+
+TEST(single_captures_of_equal_arms_fail_at_most_one_time_in_twenty)
+{
+    for (int halves = 1; halves <= 4; halves++)
+        assert_in_range(passes_of_singles(halves / 2.0, equal), 950, 1000);
+}
+
+TEST(real_changes_of_single_captures_are_not_taken_for_noise)
+{
+    assert_in_range(passes_of_singles(0.5, one_by_7), 0, 10);
+    assert_in_range(passes_of_singles(2, one_by_20), 0, 2);
+    assert_int_equal(passes_of_singles(2, all_by_6), 0);
+    assert_int_equal(passes_of_singles(0.3, steady_rise), 0);
+    assert_int_equal(passes_of_singles(0.3, by_turns), 0);
+}
+
 /* The table of docs/cli.md, for `gate_test rates`. */
 static void print_rates(void)
 {
@@ -133,6 +203,12 @@ static void print_rates(void)
                 }
                 puts("");
             }
+    puts("single captures: noise | equal: fails | one point 7 % slower: fails | 20 %: fails");
+    for (int halves = 1; halves <= 4; halves++)
+        printf("%.1f | %5.1f %% | %5.1f %% | %5.1f %%\n", halves / 2.0,
+               100 - passes_of_singles(halves / 2.0, equal) / 10.0,
+               100 - passes_of_singles(halves / 2.0, one_by_7) / 10.0,
+               100 - passes_of_singles(halves / 2.0, one_by_20) / 10.0);
 }
 
 int main(int argc, __attribute__((unused)) char **argv)
@@ -148,6 +224,8 @@ int main(int argc, __attribute__((unused)) char **argv)
         cmocka_unit_test(faster_points_do_not_make_up_for_a_slower_one),
         cmocka_unit_test(thin_evidence_is_undecided),
         cmocka_unit_test(a_missing_point_never_passes_and_does_not_hide_a_slower_one),
+        cmocka_unit_test(single_captures_of_equal_arms_fail_at_most_one_time_in_twenty),
+        cmocka_unit_test(real_changes_of_single_captures_are_not_taken_for_noise),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
