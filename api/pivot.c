@@ -31,6 +31,7 @@ const struct ks_param ks_table_query[] = {
      .max = 9e15},
     {"metric", KS_P_CHOICE, NULL, "For speed-ups: what to compare", .choices = ks_metric_names},
     {"threshold", KS_P_REAL, NULL, "The smallest change that matters, in percent", .max = 100},
+    KS_GUARD_PARAM,
     {0}};
 
 int ks_get_table(struct ks_reply *reply, const struct ks_request *request, struct ks_error *err)
@@ -54,7 +55,7 @@ int ks_get_table(struct ks_reply *reply, const struct ks_request *request, struc
     enum ks_format format = (enum ks_format)ks_text_index(formats, ks_json_text(query, "format"));
     if (format == KS_FORMAT_TEXT)
         return 0;
-    ks_report_pivot(&reply->text, format, reply->json);
+    ks_report_pivot(&reply->text, format, ks_guard_of(query), reply->json);
     reply->content_type =
         format == KS_FORMAT_CSV ? "text/csv; charset=utf-8" : "text/markdown; charset=utf-8";
     return 0;

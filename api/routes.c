@@ -37,6 +37,7 @@ enum { MAX_KEY_BYTES = 255 };
          .min = 1, .max = 1e6}, \
         {"part", KS_P_CHOICE, NULL, "What a CSV lists; by default pairs, or with group its rows", \
          .choices = ks_report_part_names}, \
+        KS_GUARD_PARAM, \
     { \
         "format", KS_P_CHOICE, "json", "The form of the reply", .choices = formats \
     }

@@ -25,7 +25,7 @@ static int run(const struct ks_command *command, struct ks_error *err)
         return ks_print_json(table, err);
     struct ks_buf out = KS_REPORT_BUFFER;
     int format = ks_text_index(formats, ks_json_text(command->options, "format"));
-    ks_report_pivot(&out, (enum ks_format)format, table);
+    ks_report_pivot(&out, (enum ks_format)format, ks_guard_of(command->options), table);
     return ks_print(&out, err);
 }
 

@@ -16,6 +16,7 @@ const struct ks_param ks_verdict_options[] = {
     {"group", KS_P_CHOICE, NULL, "What to roll the rows up by", .choices = ks_grouping_names},
     {"rows", KS_P_INT, NULL, "The most rows of a pair", .min = 1, .max = 1e6},
     {"part", KS_P_CHOICE, NULL, "What --format csv lists", .choices = ks_report_part_names},
+    KS_GUARD_PARAM,
     {"fail_on_slower", KS_P_REAL, NULL,
      "Pass only if test is nowhere this many percent slower; exit with 4 for slower, 5 for "
      "undecided, 6 for incomparable",
@@ -33,9 +34,10 @@ int ks_verdict_check_options(const struct ks_command *command, struct ks_error *
          ks_settings_next_item(&list, name);)
         if (ks_text_choose(ks_verdict_names, name, "verdict for --fail-on", err) < 0)
             return -1;
-    if (json_object_get(command->options, "part") &&
+    bool part = json_object_get(command->options, "part");
+    if ((part || json_object_get(command->options, "guard")) &&
         (command->json || ks_verdict_format(command) != KS_FORMAT_CSV))
-        return ks_fail(err, KS_E_INVALID, "--part needs --format csv");
+        return ks_fail(err, KS_E_INVALID, "%s needs --format csv", part ? "--part" : "--guard");
     json_t *gate = json_object_get(command->options, "fail_on_slower");
     double threshold = ks_json_real(command->options, "threshold");
     if (gate && !isnan(threshold) && threshold != json_number_value(gate))

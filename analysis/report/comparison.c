@@ -36,7 +36,8 @@ struct ks_report_options ks_report_options_of(enum ks_format format, const json_
     if (part < 0)
         part = group ? KS_REPORT_ROWS : KS_REPORT_PAIRS;
     return (struct ks_report_options){format, (enum ks_report_part)part,
-                                      (size_t)ks_max(ks_json_int(given, "rows"), 0), group};
+                                      (size_t)ks_max(ks_json_int(given, "rows"), 0), group,
+                                      ks_guard_of(given)};
 }
 
 static size_t rows_in(struct ks_room room, struct ks_report_options options)
@@ -208,7 +209,7 @@ void ks_report_comparison(struct ks_buf *out, struct ks_report_options options,
                           const json_t *comparison)
 {
     if (options.format == KS_FORMAT_CSV) {
-        ks_comparison_csv(out, options.part, comparison);
+        ks_comparison_csv(out, options, comparison);
         return;
     }
     struct ks_page page = {KS_REPORT_BUFFER, KS_REPORT_BUFFER, options,

@@ -13,9 +13,10 @@ struct ks_report_options {
     enum ks_report_part part;
     size_t rows;            /* the most to show of a pair, or 0 to fill one screen or one comment */
     enum ks_grouping group; /* what the rows were rolled up by */
+    enum ks_guard guard;
 };
 
-/* From the checked "part", "group" and "rows" of a query or a command. */
+/* From the checked "part", "group", "rows" and "guard" of a query or a command. */
 struct ks_report_options ks_report_options_of(enum ks_format format, const json_t *given);
 /* What to ask for as a question's max_rows, so that no more is computed than is shown. */
 size_t ks_report_rows_needed(struct ks_report_options options);

@@ -229,10 +229,11 @@ static void write_legend(struct ks_buf *out, const struct view *view)
         ks_pivot_line(out, view->format, "\n", &text);
 }
 
-void ks_report_pivot(struct ks_buf *out, enum ks_format format, const json_t *table)
+void ks_report_pivot(struct ks_buf *out, enum ks_format format, enum ks_guard guard,
+                     const json_t *table)
 {
     if (format == KS_FORMAT_CSV) {
-        ks_report_pivot_csv(out, table);
+        ks_report_pivot_csv(out, guard, table);
         return;
     }
     struct view view = {table,

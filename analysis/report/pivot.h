@@ -3,10 +3,11 @@
 #define KS_REPORT_PIVOT_H
 #include "analysis/report/table.h"
 
-void ks_report_pivot(struct ks_buf *out, enum ks_format format, const json_t *table);
+void ks_report_pivot(struct ks_buf *out, enum ks_format format, enum ks_guard guard,
+                     const json_t *table);
 
 /* Its parts. The CSV holds the grid alone; the notes are crossovers, systems and warnings. */
-void ks_report_pivot_csv(struct ks_buf *out, const json_t *table);
+void ks_report_pivot_csv(struct ks_buf *out, enum ks_guard guard, const json_t *table);
 void ks_report_pivot_notes(struct ks_buf *out, enum ks_format format, const json_t *table);
 
 /* Wider tables are printed in bands of this many columns. */

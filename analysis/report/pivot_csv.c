@@ -4,13 +4,14 @@
 
 struct sheet {
     struct ks_buf *out;
+    enum ks_guard guard;
     bool begun; /* the current line */
 };
 
-static void put(struct sheet *sheet, const char *text)
+static void put(struct sheet *sheet, const json_t *value)
 {
     ks_buf_puts(sheet->out, sheet->begun ? "," : "");
-    ks_report_text(sheet->out, KS_FORMAT_CSV, text ? text : "");
+    ks_report_csv_value(sheet->out, sheet->guard, value);
     sheet->begun = true;
 }
 
@@ -24,7 +25,8 @@ static void put_heading(struct sheet *sheet, const json_t *table, const json_t *
     ks_buf_join(&text, " ", value ? ks_pivot_text(table, "value") : member);
     if (value && unit)
         ks_buf_printf(&text, " (%s)", unit);
-    put(sheet, ks_buf_text(&text));
+    put(sheet, NULL);
+    ks_report_csv_text(sheet->out, sheet->guard, ks_buf_text(&text));
     sheet->out->no_memory |= text.no_memory;
     ks_buf_free(&text);
 }
@@ -32,22 +34,21 @@ static void put_heading(struct sheet *sheet, const json_t *table, const json_t *
 /* A result that is no number is its status, and only a gap is empty. */
 static void put_cell(struct sheet *sheet, const json_t *cell, const char *member)
 {
-    char scratch[KS_SCALAR_SIZE];
-    const char *text = ks_json_scalar(json_object_get(cell, member), scratch);
-    const char *status = ks_json_text(cell, "status");
-    bool worded = !text && ks_text_is(member, "value") && !ks_text_is(status, "missing");
-    put(sheet, worded ? status : text);
+    const json_t *value = json_object_get(cell, member), *status = json_object_get(cell, "status");
+    bool worded = !json_is_number(value) && ks_text_is(member, "value") &&
+                  !ks_text_is(json_string_value(status), "missing");
+    put(sheet, worded ? status : value);
 }
 
 /* Without `row`, the header. */
-static void write_line(struct ks_buf *out, const json_t *table, const json_t *row)
+static void write_line(struct ks_buf *out, enum ks_guard guard, const json_t *table,
+                       const json_t *row)
 {
-    struct sheet sheet = {.out = out};
+    struct sheet sheet = {out, guard, false};
     for (size_t k = 0; k < ks_pivot_count(table, "row_keys"); k++) {
-        char scratch[KS_SCALAR_SIZE];
-        const char *key = json_string_value(ks_pivot_item(table, "row_keys", k));
-        const json_t *value = json_object_get(json_object_get(row, "key"), key);
-        put(&sheet, row ? ks_json_scalar(value, scratch) : key);
+        const json_t *key = ks_pivot_item(table, "row_keys", k);
+        put(&sheet,
+            row ? json_object_get(json_object_get(row, "key"), json_string_value(key)) : key);
     }
     int64_t baseline = ks_json_int(table, "baseline");
     bool speedups = ks_text_is(ks_json_text(table, "value"), "speedup");
@@ -73,9 +74,9 @@ static void write_line(struct ks_buf *out, const json_t *table, const json_t *ro
     ks_buf_puts(out, "\r\n");
 }
 
-void ks_report_pivot_csv(struct ks_buf *out, const json_t *table)
+void ks_report_pivot_csv(struct ks_buf *out, enum ks_guard guard, const json_t *table)
 {
-    write_line(out, table, NULL);
+    write_line(out, guard, table, NULL);
     for (size_t r = 0; r < ks_pivot_count(table, "rows"); r++)
-        write_line(out, table, ks_pivot_item(table, "rows", r));
+        write_line(out, guard, table, ks_pivot_item(table, "rows", r));
 }

@@ -30,8 +30,20 @@ void ks_table_finish(struct ks_table *table, enum ks_format format, struct ks_bu
 
 /* Appends text so that it cannot move a terminal's cursor or be read as markup. */
 void ks_report_text(struct ks_buf *out, enum ks_format format, const char *text);
-/* Appends a CSV cell that a spreadsheet keeps as text, though it look like a number or a date. */
-void ks_report_csv_text(struct ks_buf *out, const char *text);
+/* Which texts of a CSV get a leading ': those that a spreadsheet would run, or also those that it
+ * would turn into a number or a date. Only the first leaves 2:4 or 570.10 as scripts expect it. */
+enum ks_guard { KS_GUARD_FORMULAS, KS_GUARD_ALL };
+extern const char *const ks_guard_names[];
+#define KS_GUARD_PARAM \
+    { \
+        "guard", KS_P_CHOICE, NULL, \
+            "Which texts a CSV marks for a spreadsheet: formulas, or all, such as 2:4 and 007", \
+            .choices = ks_guard_names \
+    }
+enum ks_guard ks_guard_of(const json_t *given); /* from a checked query or command */
+/* Appends a scalar as a CSV cell; anything else leaves it empty. */
+void ks_report_csv_value(struct ks_buf *out, enum ks_guard guard, const json_t *value);
+void ks_report_csv_text(struct ks_buf *out, enum ks_guard guard, const char *text);
 
 /* The columns that a terminal gives the text, or its first `bytes`. */
 int ks_report_width(const char *text, size_t bytes);

@@ -172,7 +172,27 @@ static bool is_converted(const char *text)
     return strpbrk(text, "0123456789") && !version;
 }
 
-void ks_report_csv_text(struct ks_buf *out, const char *text)
+const char *const ks_guard_names[] = {"formulas", "all", NULL};
+
+enum ks_guard ks_guard_of(const json_t *given)
 {
-    write_text(out, KS_FORMAT_CSV, text, is_formula(text) || is_converted(text));
+    return (enum ks_guard)ks_max(ks_text_index(ks_guard_names, ks_json_text(given, "guard")), 0);
+}
+
+void ks_report_csv_text(struct ks_buf *out, enum ks_guard guard, const char *text)
+{
+    if (guard == KS_GUARD_ALL)
+        write_text(out, KS_FORMAT_CSV, text, is_formula(text) || is_converted(text));
+    else
+        ks_report_text(out, KS_FORMAT_CSV, text);
+}
+
+void ks_report_csv_value(struct ks_buf *out, enum ks_guard guard, const json_t *value)
+{
+    char scratch[KS_SCALAR_SIZE];
+    const char *text = ks_json_scalar(value, scratch);
+    if (json_is_string(value))
+        ks_report_csv_text(out, guard, text);
+    else if (text)
+        ks_buf_puts(out, text);
 }

@@ -285,6 +285,12 @@ def test_a_jobs_arms(cpu):
     ]
 
 
+def test_csv_marks_text_that_looks_like_a_time_only_on_request(store):
+    store.add([timed(5, {"sparsity": "2:4", "shift": -1})])
+    assert store.sheet(rows="sparsity,shift")[1][:2] == ["2:4", "-1"]
+    assert store.sheet(rows="sparsity,shift", guard="all")[1][:2] == ["'2:4", "-1"]
+
+
 def test_users_text_stays_text(store, cpu, shared_lab):
     name = "=1+1|<b>\x1b[2J"
     store.add(timed(5 + at, {"a,b": name, "side": name * at}, device=name) for at in (1, 2))

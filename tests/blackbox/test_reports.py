@@ -302,9 +302,11 @@ def test_csv_keeps_text_from_becoming_a_formula_a_number_or_a_date(cpu):
     ]
     plain = ["570", "0.5", "12.4.1", "fp16", "e5m2", "1x3x224", "may", "conv-1"]
     kernels = [(name, MS, name) for name in [*marked, *plain, "\tx", "é" * 20000]]
-    names = {
-        row["name"] for row in sheet(cpu, pair(cpu, run(*kernels), run(*kernels)), part="rows")
-    }
+    sides = pair(cpu, run(*kernels), run(*kernels))
+    names = {row["name"] for row in sheet(cpu, sides, part="rows")}
+    assert {name for name in names if name[0] == "'"} == {"'=1+1", "'@a", "' =1", "' x"}
+    assert names > {"-5", *marked[5:], *plain}
+    names = {row["name"] for row in sheet(cpu, sides, part="rows", guard="all")}
     (long,) = (name for name in names if "é" in name)
     assert names - {long} == {*plain, *("'" + name for name in marked), "' x"}
     assert len(long) <= 32767 and long.endswith("é...")

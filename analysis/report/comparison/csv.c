@@ -87,75 +87,71 @@ static const json_t *value_of(const char *column, const json_t *object, const js
     return object;
 }
 
-/* Only what is a number in the JSON is one in the spreadsheet. */
-static void write_cell(struct ks_buf *out, const json_t *value)
+static void write_cell(struct ks_buf *out, enum ks_guard guard, const json_t *value)
 {
-    char scratch[KS_SCALAR_SIZE];
-    const char *text = ks_json_scalar(value, scratch);
-    if (json_is_string(value)) {
-        ks_report_csv_text(out, text);
-    } else if (text) {
-        ks_buf_puts(out, text);
-    } else if (json_array_size(value)) {
+    ks_report_csv_value(out, guard, value);
+    if (json_array_size(value)) {
         struct ks_buf names = KS_REPORT_BUFFER;
         for (size_t i = 0; i < json_array_size(value); i++)
             if (json_is_string(json_array_get(value, i)))
                 ks_buf_join(&names, " | ", json_string_value(json_array_get(value, i)));
         out->no_memory |= names.no_memory;
-        ks_report_csv_text(out, ks_buf_text(&names));
+        ks_report_csv_text(out, guard, ks_buf_text(&names));
         ks_buf_free(&names);
     }
 }
 
 /* A parameter may well be called shape or side. */
-static void write_header(struct ks_buf *out, enum ks_report_part part, const json_t *on)
+static void write_header(struct ks_buf *out, struct ks_report_options options, const json_t *on)
 {
     for (size_t k = 0; k < json_array_size(on); k++) {
         const char *key = json_string_value(json_array_get(on, k));
         bool taken = ks_text_index(pair_ids, key) >= 0;
-        for (const char *const *column = columns_of[part]; *column; column++)
+        for (const char *const *column = columns_of[options.part]; *column; column++)
             taken |= key && strlen(key) == strcspn(*column, "=") && ks_text_starts(*column, key);
-        ks_buf_puts(out, taken && part != KS_REPORT_PAIRS ? "key." : "");
-        write_cell(out, json_array_get(on, k));
+        ks_buf_puts(out, taken && options.part != KS_REPORT_PAIRS ? "key." : "");
+        write_cell(out, options.guard, json_array_get(on, k));
         ks_buf_puts(out, ",");
     }
     for (size_t k = 0; pair_ids[k]; k++)
         ks_buf_printf(out, "%s,", pair_ids[k]);
-    for (const char *const *column = columns_of[part]; *column; column++)
+    for (const char *const *column = columns_of[options.part]; *column; column++)
         ks_buf_printf(out, "%.*s%s", (int)strcspn(*column, "="), *column, column[1] ? "," : "\r\n");
 }
 
-static void write_line(struct ks_buf *out, enum ks_report_part part, const json_t *on,
+static void write_line(struct ks_buf *out, struct ks_report_options options, const json_t *on,
                        const json_t *pair, const json_t *object)
 {
     for (size_t k = 0; k < json_array_size(on); k++) {
-        write_cell(out, ks_member(pair, "key", json_string_value(json_array_get(on, k))));
+        write_cell(out, options.guard,
+                   ks_member(pair, "key", json_string_value(json_array_get(on, k))));
         ks_buf_puts(out, ",");
     }
     for (size_t k = 0; pair_ids[k]; k++) {
-        write_cell(out, json_object_get(pair, pair_ids[k]));
+        write_cell(out, options.guard, json_object_get(pair, pair_ids[k]));
         ks_buf_puts(out, ",");
     }
-    for (const char *const *column = columns_of[part]; *column; column++) {
-        write_cell(out, value_of(*column, object, pair));
+    for (const char *const *column = columns_of[options.part]; *column; column++) {
+        write_cell(out, options.guard, value_of(*column, object, pair));
         ks_buf_puts(out, column[1] ? "," : "\r\n");
     }
 }
 
-void ks_comparison_csv(struct ks_buf *out, enum ks_report_part part, const json_t *comparison)
+void ks_comparison_csv(struct ks_buf *out, struct ks_report_options options,
+                       const json_t *comparison)
 {
     const json_t *on = json_object_get(comparison, "on"),
                  *pairs = json_object_get(comparison, "pairs"),
                  *of_whole = json_object_get(comparison, "findings");
-    write_header(out, part, on);
-    for (size_t i = 0; part == KS_REPORT_FINDINGS && i < json_array_size(of_whole); i++)
-        write_line(out, part, on, NULL, json_array_get(of_whole, i));
+    write_header(out, options, on);
+    for (size_t i = 0; options.part == KS_REPORT_FINDINGS && i < json_array_size(of_whole); i++)
+        write_line(out, options, on, NULL, json_array_get(of_whole, i));
     for (size_t p = 0; p < json_array_size(pairs); p++) {
         const json_t *pair = json_array_get(pairs, p),
-                     *lines = json_object_get(pair, ks_report_part_names[part]);
-        if (part == KS_REPORT_PAIRS)
-            write_line(out, part, on, pair, pair);
+                     *lines = json_object_get(pair, ks_report_part_names[options.part]);
+        if (options.part == KS_REPORT_PAIRS)
+            write_line(out, options, on, pair, pair);
         for (size_t i = 0; i < json_array_size(lines); i++)
-            write_line(out, part, on, pair, json_array_get(lines, i));
+            write_line(out, options, on, pair, json_array_get(lines, i));
     }
 }

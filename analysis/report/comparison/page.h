@@ -103,5 +103,6 @@ void ks_page_rules(struct ks_page *page, const json_t *comparison);
 void ks_page_summary(struct ks_page *page, const json_t *summary);
 
 /* csv.c */
-void ks_comparison_csv(struct ks_buf *out, enum ks_report_part part, const json_t *comparison);
+void ks_comparison_csv(struct ks_buf *out, struct ks_report_options options,
+                       const json_t *comparison);
 #endif
