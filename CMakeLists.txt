@@ -55,7 +55,7 @@ function(ks_folder name)
   target_link_libraries(ks_${name} PUBLIC ${ARG_USES})
 endfunction()
 
-ks_folder(core USES PkgConfig::JANSSON PkgConfig::ZSTD PkgConfig::XXHASH m)
+ks_folder(core USES PkgConfig::JANSSON PkgConfig::ZSTD PkgConfig::XXHASH Threads::Threads m)
 ks_folder(analysis USES ks_core Threads::Threads)
 ks_folder(storage USES ks_core PkgConfig::SQLITE Threads::Threads)
 ks_folder(daemon USES ks_analysis ks_storage PkgConfig::GNUTLS PkgConfig::INIH)

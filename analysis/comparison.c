@@ -2,6 +2,7 @@
 
 #include "analysis/explain/rows.h"
 #include "analysis/findings.h"
+#include "core/both.h"
 #include "core/sort.h"
 
 #include <stdio.h>
@@ -35,12 +36,10 @@ static json_t *accounting(const struct ks_explanation *explanation)
     return json_incref(list);
 }
 
-/* Appends an object that has members, and leaves it open for more. */
-static void write_open(struct ks_buf *out, const json_t *object)
+/* Appends an object's members without its braces. */
+static void write_members(struct ks_buf *out, const json_t *object)
 {
-    ks_json_write(out, object, JSON_COMPACT);
-    if (out->size)
-        out->data[out->size - 1] = ',';
+    ks_json_write(out, object, JSON_COMPACT | JSON_EMBED);
 }
 
 static int check_size(const struct ks_buf *text, struct ks_error *err)
@@ -53,19 +52,42 @@ static int check_size(const struct ks_buf *text, struct ks_error *err)
     return ks_buf_check(text, "the comparison", err);
 }
 
+struct writing {
+    struct ks_buf *out;
+    const struct ks_explanation *explanation;
+    json_t *findings;
+};
+
+static int write_rows(void *context, struct ks_error *err)
+{
+    const struct writing *writing = context;
+    return ks_rows_write(writing->out, writing->explanation, err);
+}
+
+static int find(void *context, struct ks_error *err)
+{
+    struct writing *writing = context;
+    writing->findings = ks_pair_findings(writing->explanation);
+    return writing->findings ? 0 : ks_fail_memory(err);
+}
+
 static int write_pair(struct ks_buf *out, const struct ks_explanation *explanation,
                       const json_t *on, struct ks_error *err)
 {
-    json_auto_t *json = ks_pair_to_json(explanation->pair, on);
-    if (ks_json_put(json, "accounting", accounting(explanation), err) ||
-        ks_json_put(json, "findings", ks_pair_findings(explanation), err))
+    json_auto_t *head = ks_pair_to_json(explanation->pair, on);
+    if (ks_json_put(head, "accounting", accounting(explanation), err))
         return -1;
-    ks_buf_puts(out, out->size ? "," : "");
-    write_open(out, json);
-    if (ks_rows_write(out, explanation, err))
-        return -1;
+    ks_buf_puts(out, out->size ? ",{" : "{");
+    write_members(out, head);
+    ks_buf_puts(out, ",");
+    struct writing writing = {out, explanation, NULL};
+    int status = ks_do_both((struct ks_half){write_rows, &writing},
+                            (struct ks_half){find, &writing}, explanation->work.count, err);
+    ks_buf_puts(out, ",\"findings\":");
+    ks_json_write(out, writing.findings, JSON_COMPACT);
     ks_buf_puts(out, "}");
-    return check_size(out, err);
+    json_decref(writing.findings);
+    return status ? -1 : check_size(out, err);
 }
 
 int ks_comparison_add(struct ks_comparison *comparison, const struct ks_run *base,
@@ -165,10 +187,11 @@ int ks_comparison_write(struct ks_buf *out, const struct ks_comparison *comparis
     if (ks_json_put(overall, "arms", arm_summaries(comparison), err) ||
         ks_sweep_report(whole, &comparison->sweep, err))
         return -1;
-    write_open(out, whole);
-    ks_buf_puts(out, "\"pairs\":[");
+    ks_buf_puts(out, "{\"pairs\":[");
     ks_buf_add(out, comparison->pairs.data, comparison->pairs.size);
-    ks_buf_puts(out, "]}\n");
+    ks_buf_puts(out, "],");
+    write_members(out, whole);
+    ks_buf_puts(out, "}\n");
     return check_size(out, err);
 }
 

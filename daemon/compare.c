@@ -1,51 +1,35 @@
 #include "daemon/compare.h"
 
 #include "analysis/comparison.h"
+#include "core/both.h"
 #include "storage/jobs.h"
 #include "storage/runs.h"
 
 #include <math.h>
-#include <pthread.h>
-
-/* Above this many rows a side, a second thread is worth its start. */
-enum { ROWS_FOR_A_THREAD = 200 };
 
 struct loading {
     struct ks_store *store;
     int64_t id;
     struct ks_run run;
-    struct ks_error err;
-    int status;
 };
 
-static void *load(void *context)
+static int load(void *context, struct ks_error *err)
 {
     struct loading *side = context;
-    side->status = ks_runs_get(&side->run, side->store, side->id, KS_ALL_BUT_TIMELINE, &side->err);
-    return NULL;
+    return ks_runs_get(&side->run, side->store, side->id, KS_ALL_BUT_TIMELINE, err);
 }
 
-/* `large` says whether the previous pair was, and then whether this one is. */
-static int add_pair(struct ks_comparison *comparison, bool *large, struct ks_store *store,
+/* `rows` is the size of the previous pair, as a guess at this one's, and then this one's. */
+static int add_pair(struct ks_comparison *comparison, size_t *rows, struct ks_store *store,
                     const struct ks_match *match, struct ks_error *err)
 {
-    struct loading base = {store, match->base, .status = 0},
-                   test = {store, match->test, .status = 0};
+    struct loading base = {store, .id = match->base}, test = {store, .id = match->test};
     ks_run_init(&base.run);
     ks_run_init(&test.run);
-    pthread_t thread;
-    bool apart = *large && pthread_create(&thread, NULL, load, &base) == 0;
-    load(&test);
-    if (apart)
-        pthread_join(thread, NULL);
-    else
-        load(&base);
-    if (base.status || test.status)
-        *err = base.status ? base.err : test.err;
     bool failed =
-        base.status || test.status || ks_comparison_add(comparison, &base.run, &test.run, err);
-    *large =
-        base.run.kernels.count + base.run.layers.count + base.run.tactics.count > ROWS_FOR_A_THREAD;
+        ks_do_both((struct ks_half){load, &base}, (struct ks_half){load, &test}, *rows, err) ||
+        ks_comparison_add(comparison, &base.run, &test.run, err);
+    *rows = base.run.kernels.count + base.run.layers.count + base.run.tactics.count;
     ks_run_clear(&base.run);
     ks_run_clear(&test.run);
     return failed ? -1 : 0;
@@ -54,9 +38,10 @@ static int add_pair(struct ks_comparison *comparison, bool *large, struct ks_sto
 static int compare(struct ks_buf *out, struct ks_store *store, struct ks_comparison comparison,
                    struct ks_error *err)
 {
-    bool failed = false, large = true;
+    bool failed = false;
+    size_t rows = SIZE_MAX;
     for (size_t i = 0; i < comparison.pairing->count && !failed; i++)
-        failed = add_pair(&comparison, &large, store, &comparison.pairing->matches[i], err);
+        failed = add_pair(&comparison, &rows, store, &comparison.pairing->matches[i], err);
     failed = failed || ks_comparison_write(out, &comparison, err);
     ks_comparison_clear(&comparison);
     return failed ? -1 : 0;
