@@ -172,6 +172,15 @@ static const struct ks_architecture *stated_architecture(const struct ks_run_hea
         ks_json_text(head->environment, nvidia ? "compute_capability" : "architecture"));
 }
 
+const char *ks_card_name(const struct ks_run_head *head)
+{
+    static const char *const columns[] = {"gpu", "GPU", "gpu_name", "gpu_model"};
+    const char *name = head->device;
+    for (size_t i = 0; !name && i < KS_COUNT(columns); i++)
+        name = json_string_value(ks_run_value(head, columns[i]));
+    return name;
+}
+
 struct ks_roofs ks_roofs_of(const struct ks_run *run)
 {
     const struct ks_run_head *head = &run->head;
@@ -180,7 +189,7 @@ struct ks_roofs ks_roofs_of(const struct ks_run *run)
     for (int type = 0; type < KS_OPERANDS; type++)
         roofs.vector_tflops[type] = roofs.tensor_tflops[type] = roofs.limit.tflops[type] = NAN;
 
-    struct name name = read_name(head->device);
+    struct name name = read_name(ks_card_name(head));
     double sms = ks_run_amount(head, "env.sms"), seen_mhz = (double)head->sm_mhz.max;
     /* A bare result may be the sum of a card's two dies; a trace or a tool's log is of one. */
     bool one_die = !isnan(sms) || run->kernels.count || run->tactics.count, first = true;

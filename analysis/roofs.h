@@ -21,4 +21,7 @@ struct ks_roofs ks_roofs_of(const struct ks_run *run);
 /* The published rate for such work. It is the tensor cores' unless they are known not to run. */
 double ks_roof_tflops(const struct ks_roofs *roofs, enum ks_operand precision, int64_t tensor_core,
                       bool sparse);
+
+/* The run's device, or else what a table's column calls the GPU; NULL if neither. Borrowed. */
+const char *ks_card_name(const struct ks_run_head *head);
 #endif

@@ -20,7 +20,10 @@ static const double least_excess = 0.02, excess_deviations = 2;
 static const double lead_factor = 2, lead_factor_few = 32, most_wander = 4;
 /* Heavy-tailed noise makes any one time this much slower about once in a hundred. */
 static const double lone_excess = 0.8;
-enum { FEWEST_TIMES = 4 };
+/* A drift is this many times the usual step between neighbours. Of its four quarters, the second
+ * and the third each carry it on by this share, and the last does not undo as much. */
+static const double drift_steps = 12, least_progress = 0.15;
+enum { FEWEST_TIMES = 4, FEWEST_FOR_DRIFT = 20 };
 
 static int ascending(const void *left, const void *right)
 {
@@ -161,4 +164,22 @@ bool ks_series_lead(struct ks_lead *out, const double *times, size_t count, bool
         sum += scratch[i];
     return out->count > 1 && stands_out(excess, count, out->count, from,
                                         (sum + scratch[out->count - 2]) / (double)out->count);
+}
+
+bool ks_series_drift(struct ks_drift *out, const double *times, size_t count)
+{
+    double scratch[KS_MAX_SERIES], quarters[4];
+    if (count < FEWEST_FOR_DRIFT || count > KS_MAX_SERIES)
+        return false;
+    memcpy(scratch, times, count * sizeof *times);
+    for (size_t i = 0; i < 4; i++)
+        quarters[i] = ks_series_median(scratch + i * count / 4, count / 4);
+    *out = (struct ks_drift){quarters[0], quarters[3]};
+    double change = out->last - out->first;
+    for (size_t i = 1; i < 4; i++)
+        if (!((quarters[i] - quarters[i - 1]) / change >= (i < 3 ? 1 : -1) * least_progress))
+            return false;
+    for (size_t i = 1; i < count; i++)
+        scratch[i - 1] = fabs(times[i] - times[i - 1]);
+    return fabs(change) >= drift_steps * ks_series_median(scratch, count - 1);
 }

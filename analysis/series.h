@@ -21,6 +21,12 @@ struct ks_lead {
  * that is `repeated` is what most of several series have in common, so it holds no stray spike. */
 bool ks_series_lead(struct ks_lead *out, const double *times, size_t count, bool repeated);
 
+struct ks_drift {
+    double first, last; /* the medians of the first and the last quarter */
+};
+/* Whether the series, of up to KS_MAX_SERIES times, keeps moving one way, far beyond its noise. */
+bool ks_series_drift(struct ks_drift *out, const double *times, size_t count);
+
 /* Sorts them, and takes the lower of two middle ones; count > 0. */
 double ks_series_median(double *times, size_t count);
 #endif

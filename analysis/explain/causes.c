@@ -110,6 +110,24 @@ static void split_kernels(struct splitting *splitting, struct ks_work_row *row,
     add_same_kernel(splitting, row, uneven_ns[0] - extra_ns[0], uneven_ns[1] - extra_ns[1]);
 }
 
+static int by_tactic(const void *left, const void *right)
+{
+    const char *a = (*(const struct ks_item *const *)left)->runs,
+               *b = (*(const struct ks_item *const *)right)->runs;
+    return strcmp(a ? a : "", b ? b : "");
+}
+
+/* Noise may reorder layers of about equal length. Sorts the sides, which are of one size. */
+static bool hold_the_same(const struct ks_row_side side[2])
+{
+    for (int s = 0; s < 2; s++)
+        ks_sort((void *)side[s].items, side[s].count, sizeof(void *), by_tactic);
+    for (size_t i = 0; i < side[0].count; i++)
+        if (!ks_items_run_the_same(side[0].items[i], side[1].items[i]))
+            return false;
+    return true;
+}
+
 /* The same nodes in more layers: what the main one does not explain is the cost of the split. */
 static void split_layers(struct splitting *splitting, struct ks_work_row *row,
                          const struct ks_row_side side[2])
@@ -122,6 +140,8 @@ static void split_layers(struct splitting *splitting, struct ks_work_row *row,
     for (size_t i = 1; i < side[more].count && alike == SAME && !regrouped; i++)
         alike = i < common && ks_items_run_the_same(side[0].items[i], side[1].items[i]) ? SAME
                                                                                         : UNKNOWN;
+    if (alike != SAME && common > 1 && side[more].count == common && hold_the_same(side))
+        alike = SAME;
     double ns[2] = {side[0].ns * splitting->explanation->scale[0],
                     side[1].ns * splitting->explanation->scale[1]};
     row->tactic_changed = alike == DIFFERENT;

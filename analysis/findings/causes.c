@@ -143,6 +143,9 @@ static void say_conversions(struct ks_buf *out, const struct ks_explanation *of,
         ks_buf_printf(out, "%s are %s: %s (%s), where %s has none.", kind, more ? "added" : "gone",
                       ks_say_count(count[more], noun).text, ks_say_ns(ns[more]).text,
                       more ? "base" : "test");
+    else if (count[0] == count[1])
+        ks_buf_printf(out, "%s went from %s, in %s on each side.", kind, ks_say_times(ns).text,
+                      ks_say_count(count[0], noun).text);
     else
         ks_buf_printf(out, "%s %s from %s (%s) to %s (%s).", kind,
                       !in_step ? "went"

@@ -4,8 +4,6 @@
 #define KS_FINDINGS_CHANGES_H
 #include "analysis/findings/rule.h"
 
-enum { KS_MAX_LISTED = 10 }; /* entries of a list in a finding's evidence */
-
 /* A row, or one kernel of it. */
 struct ks_change {
     size_t row;
@@ -76,6 +74,10 @@ const char *ks_say_operation(const char *name); /* a plural, such as "GEMMs" */
 json_t *ks_launch_changes(struct ks_buf *words, const struct ks_change *change);
 /* Adds a sentence and an experiment if the runs' device, precision or problem size differs. */
 bool ks_say_other_problem(struct ks_finding *out, const struct ks_pair *pair);
+
+/* turns.c. Appends such as ", now on tensor cores and FP16 instead of FP32". Returns whether the
+ * arithmetic itself changed. `operation`, unless NULL, is the class of the changes that count. */
+bool ks_say_turns(struct ks_finding *out, const struct ks_changes *changes, const char *operation);
 
 /* phrases.c */
 struct ks_phrase ks_say_label(const char *name);    /* shorter than ks_say_name */

@@ -73,6 +73,17 @@ static double either(double first, double second)
     return isnan(first) ? second : first;
 }
 
+/* The clock that was locked, or that a table has a column for. */
+static double stated_mhz(const struct ks_run_head *head)
+{
+    static const char *const keys[] = {"env.locked_sm_mhz", "sm_mhz", "sm_clock_mhz", "env.sm_mhz",
+                                       "env.sm_clock_mhz"};
+    double mhz = NAN;
+    for (size_t i = 0; i < KS_COUNT(keys); i++)
+        mhz = either(mhz, ks_run_amount(head, keys[i]));
+    return mhz;
+}
+
 static struct state state_of(const struct ks_run *run)
 {
     static const char *const idling[] = {"idle", NULL};
@@ -81,9 +92,8 @@ static struct state state_of(const struct ks_run *run)
     struct state state = {
         .reason = reason_in(head->throttle),
         .throttle = head->throttle,
-        .mhz = either(
-            positive((double)head->sm_mhz.median),
-            either(median_reading(telemetry, SM_MHZ), ks_run_amount(head, "env.locked_sm_mhz"))),
+        .mhz = either(positive((double)head->sm_mhz.median),
+                      either(median_reading(telemetry, SM_MHZ), stated_mhz(head))),
         .top_mhz = positive((double)head->sm_mhz.max),
         .memory_mhz = median_reading(telemetry, MEMORY_MHZ),
         .power_w = either(positive(head->power_w), median_reading(telemetry, POWER_W)),
@@ -207,7 +217,7 @@ void ks_find_throttled_pair(struct ks_finding *out, const struct ks_explanation 
     if (pair->verdict == KS_INCOMPARABLE)
         return;
     struct state base = state_of(pair->base), test = state_of(pair->test);
-    const char *models[] = {pair->base->head.device, pair->test->head.device};
+    const char *models[] = {ks_card_name(&pair->base->head), ks_card_name(&pair->test->head)};
     bool alike =
         (!models[0] || !models[1] || ks_text_is(models[0], models[1])) && !base.idle && !test.idle;
     bool held = base.reason || test.reason, cores = alike && differ(base.mhz, test.mhz);

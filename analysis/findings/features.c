@@ -11,13 +11,13 @@
 #include <stdlib.h>
 #include <strings.h>
 
-enum { MAX_LISTED = 10, FIRST_WITH_ALL_TENSOR_CORES = 80 };
+enum { FIRST_WITH_ALL_TENSOR_CORES = 80 };
 
 /* Some of a run's items. The largest come first, so the first few are the ones to list. */
 struct part {
     double weight;
     size_t count;
-    const struct ks_item *listed[MAX_LISTED];
+    const struct ks_item *listed[KS_MAX_LISTED];
 };
 
 struct survey {
@@ -58,7 +58,7 @@ void ks_feature_add(struct ks_finding *out, const char *key, json_t *evidence, d
 
 static void include(struct part *part, const struct ks_item *item, double weight)
 {
-    if (part->count < MAX_LISTED)
+    if (part->count < KS_MAX_LISTED)
         part->listed[part->count] = item;
     part->count++;
     part->weight += weight;
@@ -199,7 +199,7 @@ static double time_of(const struct survey *survey, double weight)
 static json_t *part_to_json(const struct survey *survey, const struct part *part)
 {
     json_t *largest = json_array();
-    for (size_t i = 0; i < part->count && i < MAX_LISTED; i++) {
+    for (size_t i = 0; i < part->count && i < KS_MAX_LISTED; i++) {
         const struct ks_item *item = part->listed[i];
         json_array_append_new(largest,
                               json_pack("{ss ss? ss? so}", "name", item->name, "layer", item->layer,

@@ -9,6 +9,8 @@
  * verdict needs, and this share of the difference. Without a verdict, it and the change of work
  * that offsets it must each be `offsetting_share` of base's time. */
 static const double material_share = 0.05, of_difference = 0.2, offsetting_share = 0.15;
+/* Of two whole captures of the same work, one idles for this much more of its length. */
+static const double idler_share = 0.25;
 
 static const char *const side_names[] = {"Base", "Test"};
 
@@ -152,6 +154,16 @@ static bool wait_changed(const struct ks_explanation *of, const struct ks_wait *
     return fmin(change_ns, fabs(work_ns)) >= offsetting_share * base_ns;
 }
 
+/* One capture alone cannot tell waiting from start-up, but its like without that idling can. */
+static bool idles_more(const struct ks_explanation *of, const struct ks_wait wait[2], int longer)
+{
+    return of->rows_compare && wait[0].basis == KS_WAIT_CAPTURE &&
+           wait[1].basis == KS_WAIT_CAPTURE && !wait[!longer].bound &&
+           ks_wait_is_for_host(&wait[longer]) &&
+           wait[longer].share - wait[!longer].share >= idler_share &&
+           wait[longer].idle_ns >= 2 * wait[!longer].idle_ns;
+}
+
 static void say_sides(struct ks_buf *out, const struct ks_wait wait[2], int worse, bool with_place)
 {
     struct ks_phrase share[] = {ks_say_share(wait[0].share), ks_say_share(wait[1].share)};
@@ -202,7 +214,14 @@ void ks_find_host_bound_pair(struct ks_finding *out, const struct ks_explanation
         return;
     }
     int longer = of->cause_ns[KS_CAUSE_IDLE] > 0;
-    bool changed = wait_changed(of, &wait[longer]), bound = wait[0].bound || wait[1].bound;
+    bool changed = wait_changed(of, &wait[longer]);
+    bool idler = !changed && !wait[longer].bound && idles_more(of, wait, longer);
+    if (idler) {
+        wait[longer].bound = true;
+        out->message.no_memory |=
+            !ks_wait_place_of(&wait[longer].place, of->side[longer].run, NULL);
+    }
+    bool bound = wait[0].bound || wait[1].bound;
     if (!changed && !bound)
         return;
     int worse = !wait[0].bound || (wait[1].bound && !(wait[0].share > wait[1].share));
@@ -215,6 +234,9 @@ void ks_find_host_bound_pair(struct ks_finding *out, const struct ks_explanation
             !ks_wait_place_of(&place, of->side[longer].run, of->side[!longer].run);
         say_change(&out->message, of, &wait[longer], &place);
         out->explains_ns = of->cause_ns[KS_CAUSE_IDLE];
+    } else if (idler) {
+        ks_buf_printf(&out->message, " In %s it idles for %s of the capture.",
+                      longer ? "base" : "test", ks_say_share(wait[!longer].share).text);
     } else if (of->pair->metric > KS_THROUGHPUT && wait[worse].basis == KS_WAIT_ITERATIONS) {
         ks_buf_puts(&out->message, " Summed GPU time leaves the wait out.");
     }

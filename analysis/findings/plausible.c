@@ -1,5 +1,5 @@
 /* Figures that cannot be true. Whatever is in doubt is settled in the run's favour. */
-#include "analysis/findings/rule.h"
+#include "analysis/findings/features.h"
 #include "analysis/problem.h"
 #include "analysis/roofs.h"
 #include "core/text.h"
@@ -19,6 +19,16 @@ enum { USUAL_FILTER = 5 };
 
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
+/* A table's column. "check=false" may mean that none was made. */
+static bool states_failure(const struct ks_run_head *head)
+{
+    return ks_run_states(head,
+                         WORDS("check", "output_check", "verify", "verification", "validation",
+                               "correctness"),
+                         WORDS("fail", "failed", "wrong", "incorrect", "mismatch")) ||
+           ks_run_states(head, WORDS("correct", "check_passed"), WORDS("false", "no"));
+}
+
 static bool failed_check(struct ks_finding *out, const struct ks_run *run)
 {
     const struct ks_run_head *head = &run->head;
@@ -36,7 +46,7 @@ static bool failed_check(struct ks_finding *out, const struct ks_run *run)
             "The output failed its check, by %.3g times the tolerance. The time of a wrong "
             "result means nothing.",
             head->check_error);
-    else if (why)
+    else if (why || states_failure(head))
         ks_buf_puts(&out->message, "The output failed its check against the reference, so there is "
                                    "no time to trust.");
     else if (note)
@@ -120,7 +130,8 @@ static void say_too_fast(struct ks_finding *out, const struct ks_run_head *head,
                          const char *kind)
 {
     ks_buf_printf(&out->message, "%s %.*f %s, but %s cannot pass %.*f %s%s%s.", subject, rate < 100,
-                  fmin(rate, 1e15), unit, head->device ? ks_say_name(head->device).text : "the GPU",
+                  fmin(rate, 1e15), unit,
+                  ks_card_name(head) ? ks_say_name(ks_card_name(head)).text : "the GPU",
                   limit < 100, limit, unit, *kind ? " in " : "", kind);
     ks_buf_puts(&out->next,
                 "Check that the timing waits for the GPU, that the work is not skipped, "
@@ -134,7 +145,7 @@ static void say_flops(struct ks_finding *out, const struct ks_run_head *head, co
                  precision ? ks_operand_names[precision] : "any precision");
     out->evidence = json_pack("{ss so sf ss? ss?}", "check", "compute", "tflops",
                               ks_json_from_real(tflops), "limit_tflops", limit, "precision",
-                              ks_operand_names[precision], "device", head->device);
+                              ks_operand_names[precision], "device", ks_card_name(head));
 }
 
 static bool passes_compute(struct ks_finding *out, const struct ks_breakdown *of,
@@ -180,8 +191,9 @@ static bool passes_memory(struct ks_finding *out, const struct ks_run_head *head
                  uncached ? "memory" : "its caches");
     if (uncached)
         ks_buf_puts(&out->message, " The data is too large for its cache to explain that.");
-    out->evidence = json_pack("{ss so sf ss?}", "check", "bandwidth", "gbps",
-                              ks_json_from_real(gbps), "limit_gbps", limit, "device", head->device);
+    out->evidence =
+        json_pack("{ss so sf ss?}", "check", "bandwidth", "gbps", ks_json_from_real(gbps),
+                  "limit_gbps", limit, "device", ks_card_name(head));
     return true;
 }
 

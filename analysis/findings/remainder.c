@@ -1,6 +1,8 @@
 /* Why the rows' changes do not add up to the pair's: kernels overlap, or time lies outside them. */
 #include "analysis/findings/changes.h"
 
+#include "core/text.h"
+
 #include <math.h>
 
 /* The least that a verdict on single captures needs, as a share of the kernel time. */
@@ -57,7 +59,7 @@ void ks_find_overlap(struct ks_finding *out, const struct ks_explanation *of)
 /* What either run shows. `covered` is its rows' time over its latency. */
 struct signs {
     double requests, overhead_percent, most_covered, least_covered;
-    bool partial, lacks_waiting, truncated;
+    bool partial, lacks_waiting, truncated, ends_early, skewed;
 };
 
 static struct signs signs_of(const struct ks_explanation *of)
@@ -69,7 +71,13 @@ static struct signs signs_of(const struct ks_explanation *of)
         double covered = latency_ns > 0 ? side->net_ns / side->devices / latency_ns : NAN;
         signs.requests = fmax(signs.requests, ks_json_real(head->params, "requests"));
         signs.overhead_percent = fmax(signs.overhead_percent, head->tracing.overhead_percent);
-        signs.most_covered = fmax(signs.most_covered, covered);
+        /* An imported timeline's kernels are those of the very iterations that were timed. */
+        bool timeline = side->kind == KS_ITEMS_KERNELS && head->busy_ns > 0 &&
+                        ks_text_is(head->source, "import");
+        double skew = head->latency_ns.mean > 0 ? (double)head->latency_ns.mean / latency_ns : 1;
+        signs.ends_early |= timeline && covered > (1 + coverage_margin) * fmax(skew, 1);
+        signs.skewed |= side->kind == KS_ITEMS_KERNELS && fabs(skew - 1) > coverage_margin / 2;
+        signs.most_covered = fmax(signs.most_covered, timeline ? NAN : covered);
         signs.least_covered = fmin(signs.least_covered, covered);
         signs.partial |= side->kind == KS_ITEMS_LAYERS && json_object_get(head->notes, "layers");
         signs.lacks_waiting |= isnan(side->idle_ns);
@@ -102,6 +110,8 @@ static void say_reasons(struct ks_finding *out, const struct ks_explanation *of)
         {within && signs.overhead_percent >= 100 * coverage_margin, "tracing_overhead",
          "tracing slowed the execution that the kernels' times come from",
          "Trust the latency, which is untraced."},
+        {within && signs.ends_early, "ends_early", "the timing ends before the GPU's work does",
+         "Wait for the GPU at the end of each iteration, or compare with metric=kernel."},
         {within && signs.most_covered > 1 + coverage_margin, "inflated",
          "the profiled times add up to more than the latency, so profiling inflates them",
          "Trust the latency, and read the rows only as shares."},
@@ -109,6 +119,9 @@ static void say_reasons(struct ks_finding *out, const struct ks_explanation *of)
              signs.least_covered < 1 - coverage_margin,
          "time_outside", "part of the latency is spent outside them, in the host or in copies",
          "Trace both programs, to see copies and idling too."},
+        {within && signs.skewed, "uneven_iterations",
+         "uneven iterations set the rows' means apart from the typical latency",
+         "Capture more iterations, after a longer warm-up."},
     };
     json_t *keys = json_array();
     for (size_t i = 0; i < KS_COUNT(reasons); i++) {
@@ -136,6 +149,9 @@ void ks_find_unexplained(struct ks_finding *out, const struct ks_explanation *of
     if ((pair->verdict != KS_FASTER && pair->verdict != KS_SLOWER) || !of->work.count ||
         !of->delta_ns)
         return;
+    /* One library call has no time outside it; its mean and its typical time merely differ. */
+    if (of->work.rows->matched_by == KS_BY_CALL && of->rows_compare)
+        return;
     /* Otherwise rows_not_comparable says why. */
     if (!of->rows_compare && (side[0].timed || side[1].timed) && !signs_of(of).truncated)
         return;
@@ -148,21 +164,23 @@ void ks_find_unexplained(struct ks_finding *out, const struct ks_explanation *of
     struct ks_phrase rows = ks_say_count(fmax((double)side[0].count, (double)side[1].count),
                                          ks_item_noun(&side[0])),
                      delta = ks_say_ns(delta_ns), found = ks_say_ns(found_ns);
+    bool waits = of->accounting_ns[KS_CAUSE_IDLE] || of->accounting_ns[KS_CAUSE_COPIES];
+    const char *beside = waits ? ", copies and idling" : "";
     if (found_ns == 0)
         ks_buf_printf(&out->message, "All of the %s difference is unexplained.", delta.text);
     else if (share > 1)
         ks_buf_printf(&out->message,
-                      "All of the %s difference is unexplained: the %s moved %s the other way.",
-                      delta.text, rows.text, found.text);
+                      "All of the %s difference is unexplained: the %s%s moved %s the other way.",
+                      delta.text, rows.text, beside, found.text);
     else if (share > 0)
         ks_buf_printf(&out->message,
-                      "%s of the %s difference is unexplained: the %s account%s for only %s.",
-                      ks_say_share(share).text, delta.text, rows.text,
-                      side[0].count > 1 || side[1].count > 1 ? "" : "s", found.text);
+                      "%s of the %s difference is unexplained: the %s%s account%s for only %s.",
+                      ks_say_share(share).text, delta.text, rows.text, beside,
+                      waits || side[0].count > 1 || side[1].count > 1 ? "" : "s", found.text);
     else
         ks_buf_printf(&out->message,
-                      "The %s changed by %s, but only %s of that shows in the result.", rows.text,
-                      found.text, delta.text);
+                      "The %s%s changed by %s, but only %s of that shows in the result.", rows.text,
+                      beside, found.text, delta.text);
     ks_add_evidence(out, json_pack("{so so so sf}", "delta_ns", ks_json_from_ns(delta_ns),
                                    "explained_ns", ks_json_from_ns(found_ns), "unexplained_ns",
                                    ks_json_from_ns(left_ns), "share", share));

@@ -4,6 +4,8 @@
 #include "analysis/explanation.h"
 #include "analysis/words.h"
 
+enum { KS_MAX_LISTED = 10 }; /* entries of a list in a finding's evidence */
+
 /* A rule that has nothing to say leaves the message empty. It starts with no evidence, and NaN for
  * both times. */
 struct ks_finding {

@@ -39,7 +39,9 @@ static void collect(struct ks_changes *changes, bool same_kernel)
             continue;
         if (!change.item[0]->kernel || !change.item[1]->kernel) {
             bool same = row->cause_ns[KS_CAUSE_LAYER_CHANGED] == 0 &&
-                        ks_items_run_the_same(change.item[0], change.item[1]);
+                        (row->cause_ns[KS_CAUSE_SAME_KERNEL_SLOWER] != 0 ||
+                         row->cause_ns[KS_CAUSE_SAME_KERNEL_FASTER] != 0 ||
+                         ks_items_run_the_same(change.item[0], change.item[1]));
             if (same == same_kernel && !row->tactic_changed && row->cause_ns[KS_CAUSE_FUSION] == 0)
                 ks_changes_add(changes, change);
         } else if (same_kernel && !(row->tactic_changed && row->matched_by == KS_BY_CALL)) {

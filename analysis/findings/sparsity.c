@@ -10,7 +10,7 @@
 #include <string.h>
 
 /* Enough candidates for every convolution of a large CNN. */
-enum { MAX_LISTED = 10, MAX_CONTESTS = 128 };
+enum { MAX_CONTESTS = 128 };
 /* TensorRT's maintainers put the size from which sparse tactics win at about this. */
 enum { MANY_CHANNELS = 256 };
 
@@ -62,7 +62,7 @@ static void note_passed_over(struct counts *counts, const struct ks_layer *layer
     if (traits.op != KS_OP_CONV || ks_shape_input(shape, layer->shape, 0) < 4 || shape[1] <= 0 ||
         shape[1] >= MANY_CHANNELS)
         return;
-    if (counts->few_channels++ < MAX_LISTED)
+    if (counts->few_channels++ < KS_MAX_LISTED)
         json_array_append_new(counts->few, json_pack("{ss? sI}", "layer", layer->name, "channels",
                                                      (json_int_t)shape[1]));
 }
@@ -182,7 +182,10 @@ static void say_counts(struct ks_buf *out, const struct counts *counts)
     else if (!chosen && eligible)
         ks_buf_puts(out, " and none was chosen");
     if (executed > 0)
-        ks_buf_printf(out, "; %lld ran a sparse tactic", executed);
+        ks_buf_printf(out, "; %lld %sran a sparse tactic", executed,
+                      eligible > 0 || counts->pruned ? ""
+                      : executed == 1                ? "layer "
+                                                     : "layers ");
     else if (!executed && (conflicts(counts) || chosen > 0))
         ks_buf_puts(out, "; none ran a sparse tactic");
     ks_buf_puts(out, ".");

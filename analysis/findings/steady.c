@@ -6,7 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MAX_LISTED = 10, MAX_ROUNDS = 64 };
+enum { MAX_ROUNDS = 64 };
 /* Modes closer than this move no verdict between separate runs. On a CPU, a neighbour on the same
  * core or a step of its clock gives two speeds that say nothing of the work. */
 static const double least_ratio = 1.05, least_cpu_ratio = 1.15;
@@ -16,6 +16,8 @@ static const double gpu_tick_ns = 1024, host_tick_ns = 100;
 static const double least_share = 0.05;
 /* A lead must be this much slower, and raise the mean by half of the finest threshold. */
 static const double least_slowdown = 0.05, least_mean_rise = 0.005;
+/* Clocks alone wander by a few percent in a run, and a CPU's by more. */
+static const double least_drift = 1.1, least_cpu_drift = 1.25;
 
 /* On a CPU the first turn or two of a fresh process are commonly slow. A round's latency leaves out
  * its slowest quarter of turns, so a lead of about that length does not leak into it. */
@@ -90,14 +92,43 @@ static const char *warmup_advice(const struct ks_run_head *head)
                            : "Warm up for longer before timing, by";
 }
 
+static void say_drift(struct ks_finding *out, const struct ks_run_head *head, const double *profile,
+                      const struct rounds *rounds)
+{
+    struct ks_drift drift;
+    if (!rounds->count || !ks_series_drift(&drift, profile, rounds->shortest))
+        return;
+    double least_ns = fmin(drift.first, drift.last), change_ns = fabs(drift.last - drift.first);
+    double ratio = ks_text_is(head->device_name, "cpu") ? least_cpu_drift : least_drift;
+    if (change_ns < (ratio - 1) * least_ns || change_ns <= 2 * tick_ns(head))
+        return;
+    ks_buf_printf(&out->message,
+                  "The iterations%s drift: about %s in the first quarter and %s in the last. The "
+                  "figures depend on how long it ran.",
+                  rounds->count > 1 ? " of a round" : "", ks_say_ns(drift.first).text,
+                  ks_say_ns(drift.last).text);
+    ks_buf_puts(&out->next,
+                drift.last < drift.first
+                    ? "Warm up for at least as long as this run took, and measure again."
+                    : "Look for a clock that falls as the card warms, and for work that "
+                      "grows with each iteration.");
+    out->at_stake_ns = change_ns / 2;
+    out->evidence = json_pack("{sI so so}", "rounds", (json_int_t)rounds->count, "early_ns",
+                              ks_json_from_ns(drift.first), "late_ns", ks_json_from_ns(drift.last));
+}
+
 void ks_find_warmup_leak(struct ks_finding *out, const struct ks_breakdown *of)
 {
     const struct ks_run_head *head = &of->run->head;
     struct rounds rounds = sampled_rounds(of->run);
     struct ks_lead lead;
     double profile[KS_MAX_SERIES];
-    if (head->status != KS_RUN_OK || !find_lead(&lead, profile, &rounds))
+    if (head->status != KS_RUN_OK)
         return;
+    if (!find_lead(&lead, profile, &rounds)) {
+        say_drift(out, head, profile, &rounds);
+        return;
+    }
     /* In a thinned series, a sample speaks only for the iterations since the one before it. */
     double samples = (double)rounds.of[0]->samples_ns.count;
     double total = fmax((double)rounds.of[0]->iterations, samples), stride = total / samples;
@@ -257,7 +288,7 @@ static void say_kernels(struct ks_finding *out, json_t *evidence, const struct k
             continue;
         ns += item->ns;
         largest = largest ? largest : item;
-        if (count++ < MAX_LISTED)
+        if (count++ < KS_MAX_LISTED)
             json_array_append_new(listed, json_pack("{ss sI so}", "name", item->name, "rounds",
                                                     (json_int_t)seen, "time_ns",
                                                     ks_json_from_ns(item->ns)));

@@ -1,110 +1,9 @@
-/* The layers that run another tactic, and what kind of change that is. */
+/* The layers that run another tactic. */
 #include "analysis/findings/changes.h"
 
 #include "core/text.h"
 
-#include <ctype.h>
 #include <math.h>
-
-enum facet { TENSOR_CORES, SPARSITY, PRECISION, LIBRARY, TILE, FACETS };
-static const char *const facet_keys[] = {"tensor_core", "sparse", "precision", "library", "tile"};
-
-static const char *flag_word(int64_t flag, const char *on, const char *off)
-{
-    return flag == KS_NULL ? NULL : flag ? on : off;
-}
-
-/* NULL if unknown. */
-static const char *facet_of(const struct ks_item *item, enum facet facet)
-{
-    const struct ks_traits *traits = &item->traits;
-    const char *words[] = {flag_word(traits->tensor_core, "on tensor cores", "off tensor cores"),
-                           flag_word(traits->sparse, "sparse", "dense"),
-                           ks_operand_names[traits->precision], traits->library,
-                           *traits->tile ? traits->tile : NULL};
-    return words[facet];
-}
-
-struct turn {
-    const char *word[2]; /* NULL if the facet stayed, or is unknown */
-    double share;
-};
-
-static struct turn turn_of(const struct ks_change *change, enum facet facet)
-{
-    const char *from = facet_of(change->item[0], facet), *to = facet_of(change->item[1], facet);
-    return from && to && strcmp(from, to) != 0 ? (struct turn){{from, to}, 0} : (struct turn){0};
-}
-
-static bool same_turn(struct turn a, struct turn b)
-{
-    return a.word[0] ? ks_text_is(a.word[0], b.word[0]) && ks_text_is(a.word[1], b.word[1])
-                     : !b.word[0];
-}
-
-static double weight_of(const struct ks_change *change, const char *operation)
-{
-    return operation && strcmp(ks_change_operation(change), operation) != 0
-               ? 0
-               : fmax(change->ns[0] + change->ns[1], 1);
-}
-
-/* How the facet turned in over half of the operation's time, by Boyer and Moore's vote. */
-static struct turn usual_turn(const struct ks_changes *changes, const char *operation,
-                              enum facet facet)
-{
-    const struct ks_change *end = changes->items + changes->count;
-    struct turn leader = {0};
-    double lead = 0, all = 0, votes = 0;
-    for (const struct ks_change *each = changes->items; each < end; each++) {
-        double weight = weight_of(each, operation);
-        lead += same_turn(leader, turn_of(each, facet)) ? weight : -weight;
-        leader = lead < 0 ? turn_of(each, facet) : leader;
-        lead = fabs(lead);
-        all += weight;
-    }
-    for (const struct ks_change *each = changes->items; leader.word[0] && each < end; each++)
-        votes += same_turn(leader, turn_of(each, facet)) ? weight_of(each, operation) : 0;
-    leader.share = votes / all;
-    return leader.share > 0.5 ? leader : (struct turn){0};
-}
-
-static void say_word(struct ks_buf *out, const char *word, bool capitals)
-{
-    for (; *word; word++)
-        ks_buf_printf(out, "%c", capitals ? toupper((unsigned char)*word) : *word);
-}
-
-/* Appends such as ", now on tensor cores and FP16 instead of FP32". Returns whether the arithmetic
- * itself changed. */
-static bool say_turns(struct ks_finding *out, const struct ks_changes *changes,
-                      const char *operation)
-{
-    json_t *evidence = json_object();
-    bool arithmetic = false;
-    for (int facet = 0, said = 0; facet < FACETS; facet++) {
-        struct turn turn = usual_turn(changes, operation, (enum facet)facet);
-        if (!turn.word[0])
-            continue;
-        json_object_set_new(evidence, facet_keys[facet],
-                            json_pack("{ss ss sf}", "base", turn.word[0], "test", turn.word[1],
-                                      "share", turn.share));
-        if (facet >= LIBRARY && said)
-            continue;
-        arithmetic |= facet == SPARSITY || facet == PRECISION;
-        ks_buf_printf(&out->message, "%s%s%s", said++ ? " and " : ", now ",
-                      turn.share < 0.9 ? "mostly " : "",
-                      facet == TILE      ? "with tiles of "
-                      : facet == LIBRARY ? "from "
-                                         : "");
-        for (int s = 1; s >= (facet < PRECISION); s--) {
-            ks_buf_puts(&out->message, s ? "" : " instead of ");
-            say_word(&out->message, turn.word[s], facet == PRECISION);
-        }
-    }
-    ks_add_evidence(out, json_pack("{so}", "changes", evidence));
-    return arithmetic;
-}
 
 /* Where the rows do not compare, launch counts say nothing, and only names can. */
 static bool has_switched(const struct ks_explanation *of, const struct ks_change *change)
@@ -296,7 +195,7 @@ static void describe(struct ks_finding *out, const struct ks_changes *changes,
     else
         say_many(&out->message, changes, totals);
     bool arithmetic =
-        say_turns(out, changes, of->rows_compare ? totals->operations.each->name : NULL);
+        ks_say_turns(out, changes, of->rows_compare ? totals->operations.each->name : NULL);
     if (!one) {
         const char *layer = largest->item[0]->layer;
         ks_buf_printf(&out->message, ". %s%s%s%s switched",

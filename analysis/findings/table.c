@@ -4,9 +4,13 @@
 #include "core/sort.h"
 #include "core/text.h"
 
+#include <ctype.h>
 #include <math.h>
+#include <stdlib.h>
 
 enum { MAX_MESSAGE_BYTES = 1 << 16 };
+/* Two captures of one program are within this ratio. */
+static const double alike_ratio = 1.1;
 
 const char *const ks_finding_kind_names[] = {"blocker", "cause", "limit", "caveat", NULL};
 
@@ -163,14 +167,46 @@ static json_t *ranked_list(struct ranking *ranking)
     return ranking->failed ? NULL : json_incref(list);
 }
 
+static bool is_unit(const char *text)
+{
+    static const char *const units[] = {" %",  " ns", " us", " ms",   " s ",      " s,",
+                                        " s.", "x ",  "x.",  " GB/s", " TFLOP/s", " iterations"};
+    for (size_t i = 0; i < KS_COUNT(units); i++)
+        if (ks_text_starts(text, units[i]))
+            return true;
+    return false;
+}
+
+/* Whether two messages differ only slightly, and only in what was measured. */
+static bool say_the_same(const char *a, const char *b)
+{
+    for (bool at_word = true; *a && *b;) {
+        if (at_word && isdigit((unsigned char)*a) && isdigit((unsigned char)*b)) {
+            char *a_end, *b_end;
+            double x = strtod(a, &a_end), y = strtod(b, &b_end);
+            if (is_unit(a_end) && fmax(x, y) <= alike_ratio * fmin(x, y)) {
+                a = a_end;
+                b = b_end;
+            }
+        }
+        at_word = *a == ' ' || *a == '(';
+        if (*a++ != *b++)
+            return false;
+    }
+    return *a == *b;
+}
+
 static void ask_both_runs(struct ranking *ranking, const struct rule *rule,
                           const struct ks_breakdown side[2])
 {
     struct ks_finding base = blank(), test = blank();
     rule->of_run(&base, &side[0]);
     rule->of_run(&test, &side[1]);
-    if (ks_text_is(base.message.data, test.message.data)) {
-        take(ranking, rule, &test, "both", "Both: ");
+    if (base.message.size && test.message.size &&
+        say_the_same(base.message.data, test.message.data)) {
+        take(ranking, rule, &test, "both",
+             ks_text_is(base.message.data, test.message.data) ? "Both: "
+                                                              : "Both, in test's figures: ");
         clear(&base);
         return;
     }

@@ -8,7 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_LISTED = 10 };
 /* How much slower a pick must be. A search times each candidate briefly: on a GPU that repeats to a
  * few percent, on a shared CPU to about a tenth, and a log has one sample of each. */
 static const double gpu_margin = 1.05, logged_margin = 1.1, cpu_margin = 1.2;
@@ -179,7 +178,7 @@ static void report(struct ks_finding *out, struct search *search, double iterati
     if (!sorted)
         return;
     json_t *largest = json_array();
-    for (size_t i = 0; i < count && i < MAX_LISTED; i++)
+    for (size_t i = 0; i < count && i < KS_MAX_LISTED; i++)
         json_array_append_new(largest, contest_to_json(sorted[i]));
     out->at_stake_ns = saving_ns;
     out->evidence = json_pack("{so sI so}", "saving_ns", ks_json_from_ns(saving_ns), "count",

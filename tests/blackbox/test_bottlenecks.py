@@ -377,3 +377,26 @@ def test_the_t4_pair_waits_in_the_data_loader_under_every_metric(cpu, real):
         message = waiting(holder)["message"]
         assert "host-bound" in message and "DataLoader" in message
     assert pairs[0]["findings"][0]["code"] == "host_bound"
+
+
+def test_a_traced_program_names_the_layer_that_is_waited_for(cpu):
+    totals = {"iterations": 10, "launches": 20, "kernel_ns": 10 * MS, "idle_ns": 30 * MS}
+    layers = {"head": 27 * MS, "stem": 3 * MS}
+    run = made(
+        cpu,
+        head(source="trace", latency_ns={"median": 4 * MS}, **totals),
+        *({"kernels": {"name": n, "layer": n, "launches": 10, "total_ns": 5 * MS}} for n in layers),
+        *({"layers": {"name": n, "total_ns": 5 * MS, "idle_ns": ns}} for n, ns in layers.items()),
+    )
+    assert "For 90 % of that time it waits for the launches of head." in waiting(run)["message"]
+    assert waiting(run)["evidence"]["range"] == {"name": "head", "relation": "before", "share": 0.9}
+
+
+@pytest.mark.parametrize(("idle_ms", "fires"), [(20, True), (2, False)])
+def test_a_whole_capture_that_idles_far_more_than_its_like(cpu, idle_ms, fires):
+    base, test = (stepped(cpu, 10, ms, steps=None) for ms in (1, idle_ms))
+    (pair,) = cpu.get("/compare", base=base["id"], test=test["id"])["pairs"]
+    assert waiting(test) is None and bool(waiting(pair)) == fires
+    if fires:
+        assert "Test looks host-bound: the GPU idles for 67 %" in waiting(pair)["message"]
+        assert waiting(pair)["explains_ns"] is None

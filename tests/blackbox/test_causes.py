@@ -382,3 +382,27 @@ def test_extreme_values_give_plain_words(cpu):
     for base in ids:
         for test in ids:
             assert Pair(cpu, base, test) == {} or base != test
+
+
+def test_one_library_call_leaves_nothing_unexplained(cpu):
+    base = trace(kernel(SGEMM, 6 * US), latency=6 * US, workload="gemm", tactic="a", source="job")
+    test = trace(kernel(SGEMM, 9 * US), latency=8 * US, workload="gemm", tactic="a", source="job")
+    pair = Pair(cpu, base, test)
+    assert pair.whole["verdict"] == "slower" and list(pair) == ["same_kernel_slower"]
+
+
+def test_a_timeline_that_outlasts_its_timing_is_not_blamed_on_profiling(cpu):
+    base, test = (
+        trace(kernel(SGEMM, 20 * MS), latency=ms * MS, busy_ns=200 * MS, source="import")
+        for ms in (2, 3)
+    )
+    assert Pair(cpu, base, test).says("unexplained", "timing ends")["reasons"] == ["ends_early"]
+
+
+def test_layers_of_one_name_that_swap_places_have_not_changed_tactic(cpu):
+    (base,) = stored(
+        cpu, file_of(*engine(layer("a", 101 * US, DENSE), layer("a", 100 * US, SGEMM)))
+    )
+    assert Pair(cpu, base, engine(layer("a", 101 * US, SGEMM), layer("a", 100 * US, DENSE))) == {}
+    slower = engine(layer("a", 200 * US, SGEMM), layer("a", 101 * US, DENSE))
+    assert list(Pair(cpu, base, slower)) == ["same_kernel_slower"]

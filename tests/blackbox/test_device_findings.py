@@ -343,3 +343,59 @@ def test_extreme_values_give_no_broken_figures(cpu):
             assert each["evidence"], each
             assert len(each["message"]) < 400, each
             assert not re.search(r"\b(nan|inf)\b", each["message"]), each
+
+
+@pytest.mark.parametrize(
+    ("levels", "advice"),
+    [
+        ([2 - i / 100 for i in range(100)], "Warm up"),
+        ([1 + i / 100 for i in range(100)], "clock that falls"),
+        ([1 + i / 2000 for i in range(100)], None),
+        ([1] * 50 + [1.5] * 50, None),
+    ],
+)
+def test_iterations_that_never_settle_drift(cpu, levels, advice):
+    finding = found(cpu, "warmup_leak", store(cpu, *sampled([round(MS * at) for at in levels])))
+    assert bool(finding) == bool(advice)
+    if advice:
+        assert advice in finding["next"]
+        assert finding["evidence"]["early_ns"] == round(MS * levels[12])
+        assert finding["evidence"]["late_ns"] == round(MS * levels[87])
+
+
+@pytest.mark.parametrize(
+    ("columns", "cells", "check"),
+    [
+        ("gpu,tflops", "A100,5000", "compute"),
+        ("gpu,tflops", "A100,300", None),
+        ("gpu,tflops", "8x A100,2400", None),
+        ("check", "FAILED", "output"),
+        ("correct", "false", "output"),
+        ("check", "false", None),
+        ("check", "passed", None),
+    ],
+)
+def test_a_tables_columns_may_name_the_card_or_a_failed_check(cpu, columns, cells, check):
+    finding = found(cpu, "implausible", table(cpu, f"{columns},latency_ms\n{cells},1\n"))
+    assert (finding and finding["evidence"]["check"]) == check
+
+
+def test_a_tables_clock_column_explains_a_difference_on_one_card(cpu):
+    text = "gpu,sm_clock_mhz,latency_ms\nA100,1400,1\nA100,1000,1.4\nT4,1000,1.4\n"
+    base, slower, other = upload(cpu, text.encode()).json()["runs"]
+    assert found(cpu, "throttled", base, slower)["explains_ns"] == 400_000
+    assert not found(cpu, "throttled", base, other)
+
+
+@pytest.mark.parametrize(
+    ("ns", "m", "sides"),
+    [
+        (8 * MS, 4095, ["both"]),
+        (8 * MS + MS // 10, 4095, ["both"]),
+        (16 * MS, 4095, ["base", "test"]),
+        (8 * MS, 4093, ["base", "test"]),
+    ],
+)
+def test_what_holds_of_both_sides_is_said_once(cpu, ns, m, sides):
+    said = findings(cpu, store(cpu, gemm(8 * MS, m=4095)), store(cpu, gemm(ns, m=m)))
+    assert sorted(each["side"] for each in said if each["code"] == "poor_shape") == sides

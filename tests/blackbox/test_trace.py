@@ -67,6 +67,12 @@ def test_a_run_says_how_its_program_ended(lab, settings, status, capture, words)
     assert (run["latency_ns"] is None, run["reason"] is None) == (status != "ok", status == "ok")
 
 
+def test_the_findings_are_printed(lab):
+    result = trace(lab, "--", *app(lab, sleep_us=2000, quiet=1), gpu=True)
+    assert "- The run is host-bound: the GPU waits for the host" in result.stdout
+    assert "Next: Shorten the host's work" in result.stdout
+
+
 def test_ranges_that_do_not_wait_for_the_gpu_are_not_latency(lab):
     run, _ = traced(lab, "--rounds", 1, wait=0, work=500)
     assert run["latency_method"] == "wall_time"

@@ -27,15 +27,17 @@ TEST(stationary_noise_raises_about_one_alarm_in_a_hundred_at_most)
 {
     seed_random(1);
     for (int noise = 0; noise < NOISES; noise++) {
-        size_t leads = 0, modes = 0;
+        size_t leads = 0, modes = 0, drifts = 0;
         for (size_t trial = 0; trial < TRIALS * KS_COUNT(lengths); trial++) {
             double times[KS_MAX_SERIES];
             size_t count = lengths[trial % KS_COUNT(lengths)];
             fill(times, count, noise);
             leads += ks_series_lead(&(struct ks_lead){0}, times, count, false);
+            drifts += ks_series_drift(&(struct ks_drift){0}, times, count);
             modes += ks_series_modes(&(struct ks_modes){0}, times, count);
         }
         assert_in_range(leads, 0, TRIALS * KS_COUNT(lengths) * 15 / 1000);
+        assert_in_range(drifts, 0, TRIALS * KS_COUNT(lengths) * 5 / 1000);
         assert_in_range(modes, 0, TRIALS * KS_COUNT(lengths) * 5 / 1000);
     }
 }
