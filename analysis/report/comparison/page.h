@@ -79,9 +79,10 @@ void ks_page_rows(struct ks_page *page, const json_t *pair);
 /* pairs.c */
 struct ks_pair_list {
     const json_t *pairs;
-    json_t *fixed;   /* the parameters that every run shares */
-    json_t *varying; /* the keys that differ among the pairs */
-    bool uniform[2]; /* the side's own settings are the same in every pair */
+    json_t *fixed;     /* the parameters that every run shares */
+    json_t *varying;   /* the keys that differ among the pairs */
+    json_t *common[2]; /* those of the side's own settings that are the same in every pair */
+    bool uniform[2];   /* which is all of them */
     bool one_arm, one_evidence, one_metric;
 };
 struct ks_pair_list ks_pair_list_of(const json_t *pairs);

@@ -15,9 +15,12 @@ static bool same_member(const json_t *a, const json_t *b, const char *key)
 
 struct ks_pair_list ks_pair_list_of(const json_t *pairs)
 {
-    struct ks_pair_list list = {pairs, json_object(), json_object(), {true, true},
-                                true,  true,          true};
     const json_t *first = json_array_get(pairs, 0), *measured = NULL;
+    struct ks_pair_list list = {
+        pairs,         json_object(),
+        json_object(), {ks_side_settings(first, 0), ks_side_settings(first, 1)},
+        {true, true},  true,
+        true,          true};
     json_auto_t *base = ks_side_settings(first, 0), *test = ks_side_settings(first, 1);
     json_object_update(list.fixed, ks_side_member(first, 0, "params"));
     for (size_t i = 0; i < json_array_size(pairs); i++) {
@@ -31,6 +34,9 @@ struct ks_pair_list ks_pair_list_of(const json_t *pairs)
         for (size_t side = 0; side < 2; side++) {
             json_auto_t *own = ks_side_settings(pair, side);
             list.uniform[side] &= json_equal(own, side ? test : base);
+            json_object_foreach (side ? test : base, key, value)
+                if (!same_member(own, side ? test : base, key))
+                    json_object_del(list.common[side], key);
             json_object_foreach (ks_side_member(first, 0, "params"), key, value)
                 if (!json_equal(value, json_object_get(ks_side_member(pair, side, "params"), key)))
                     json_object_del(list.fixed, key);
@@ -49,6 +55,8 @@ void ks_pair_list_clear(struct ks_pair_list *list)
 {
     json_decref(list->fixed);
     json_decref(list->varying);
+    json_decref(list->common[0]);
+    json_decref(list->common[1]);
 }
 
 static long long run_of(const json_t *pair, size_t side)
@@ -94,11 +102,10 @@ void ks_page_subject(struct ks_page *page, const struct ks_pair_list *list)
     if (page->text.size)
         ks_page_line(page, page->markdown ? "On both sides: " : "");
     for (size_t side = 0; side < 2 && !page->markdown; side++) {
-        json_auto_t *own = ks_side_settings(first, side);
+        json_t *own = list->common[side];
         if (one_pair)
             ks_page_add(page, "run %lld%s", run_of(first, side), json_object_size(own) ? ": " : "");
-        if (list->uniform[side])
-            ks_page_add_settings(page, own, width);
+        ks_page_add_settings(page, own, width);
         if (page->text.size)
             ks_page_line(page, side ? "test  " : "base  ");
     }
@@ -118,9 +125,14 @@ static void key_cells(struct ks_table *table, const struct ks_pair_list *list, c
     }
 }
 
-static void side_cell(struct ks_table *table, const json_t *pair, size_t side)
+/* Leaves out the settings in `said`, which may be NULL. */
+static void side_cell(struct ks_table *table, const json_t *pair, size_t side, json_t *said)
 {
     json_auto_t *own = ks_side_settings(pair, side);
+    const char *key;
+    json_t *unused;
+    json_object_foreach (said, key, unused)
+        json_object_del(own, key);
     if (json_object_size(own))
         ks_table_object(table, own);
     else
@@ -154,7 +166,7 @@ static const char *main_cause(const json_t *pair)
 
 /* A terminal leaves out what the lines above the table have said, or no pair has. */
 struct columns {
-    bool side[2], interval, evidence, metric, cause;
+    bool side[2], interval, evidence, metric, cause, common;
 };
 
 static void heading(struct ks_table *table, const struct ks_pair_list *list, struct columns has)
@@ -180,7 +192,8 @@ static void pair_cells(struct ks_table *table, const struct ks_pair_list *list, 
     key_cells(table, list, pair);
     for (size_t side = 0; side < 2; side++)
         if (has.side[side])
-            side_cell(table, pair, side);
+            side_cell(table, pair, side,
+                      has.common || list->uniform[side] ? NULL : list->common[side]);
     time_cell(table, pair, 0);
     time_cell(table, pair, 1);
     ks_table_cell(table, "%s", ks_say_speedup(ks_speedup_of(pair)).text);
@@ -252,7 +265,8 @@ void ks_page_pairs(struct ks_page *page, const struct ks_pair_list *list)
                           all,
                           all || !list->one_evidence,
                           !list->one_metric,
-                          false};
+                          false,
+                          all};
     for (size_t i = 0; i < count; i++) {
         pairs[i] = json_array_get(list->pairs, i);
         has.interval |= json_is_number(ks_member(pairs[i], "speedup", "low"));
@@ -291,7 +305,7 @@ void ks_page_sides(struct ks_page *page, const struct ks_pair_list *list)
         }
         const json_t *run = ks_member(pair, "sides", ks_side_keys[side]);
         key_cells(&table, list, pair);
-        side_cell(&table, pair, side);
+        side_cell(&table, pair, side, NULL);
         ks_table_value(&table, json_object_get(run, "rounds"));
         ks_table_number(&table, ks_json_real(run, "tflops"));
         ks_table_number(&table, ks_json_real(run, "gbps"));

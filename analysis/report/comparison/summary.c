@@ -131,6 +131,8 @@ static void write_rule(struct ks_page *page, const json_t *rule, bool by_arm)
     const char *text = ks_json_text(rule, "text"), *code = ks_json_text(rule, "c");
     const char *note = ks_json_text(rule, "note");
     bool never = ks_text_is(text, "never"), constant = never || ks_text_is(text, "always");
+    if (never && ks_json_int(rule, "decided") == 0)
+        return; /* the verdict says that no side wins anywhere */
     if (by_arm)
         ks_page_add(page, "Arm %lld: ", json_integer_value(json_object_get(rule, "arm")));
     if (constant && is_unopposed(rule)) {
