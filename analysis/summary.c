@@ -93,6 +93,10 @@ static bool searches(const struct ks_selector *selector)
 
 static enum ks_gate gate_of(const struct ks_pair *pair)
 {
+    /* A benchmark that skips a point on both sides has lost nothing there. */
+    if (pair->base->head.status == KS_RUN_UNSUPPORTED &&
+        pair->test->head.status == KS_RUN_UNSUPPORTED)
+        return KS_GATE_PASS;
     if (pair->verdict == KS_INCOMPARABLE)
         return KS_GATE_INCOMPARABLE;
     /* A search for the test run that comes up with the baseline has found nothing to test. */

@@ -87,27 +87,39 @@ static void say_why_incomparable(struct ks_buf *out, const json_t *pair)
     }
 }
 
+static bool is_skipped(const json_t *pair, const char *side)
+{
+    const json_t *run = json_object_get(json_object_get(pair, "sides"), side);
+    return ks_text_is(ks_json_text(run, "status"), "unsupported");
+}
+
+/* The higher, the likelier it is why the gate fails: files may well hold the same run. */
+static int blame(const json_t *pair)
+{
+    if (ks_text_is(ks_json_text(pair, "verdict"), "incomparable"))
+        return is_skipped(pair, "base") && is_skipped(pair, "test") ? 1 : 3;
+    return ks_json_int(pair, "base") == ks_json_int(pair, "test") ? 2 : 0;
+}
+
 static void say_bad_pair(struct ks_buf *out, const json_t *comparison)
 {
-    const json_t *pairs = json_object_get(comparison, "pairs");
-    for (size_t i = 0; i < json_array_size(pairs); i++) {
-        const json_t *pair = json_array_get(pairs, i);
-        long long base = ks_json_int(pair, "base"), test = ks_json_int(pair, "test");
-        if (ks_text_is(ks_json_text(pair, "verdict"), "incomparable")) {
-            ks_buf_printf(out, "runs %lld and %lld", base, test);
-            say_place(out, pair, comparison);
-            ks_buf_puts(out, " cannot be compared");
-            say_why_incomparable(out, pair);
-            return;
-        }
-        if (base == test) {
-            ks_buf_printf(out, "both sides select run %lld", base);
-            say_place(out, pair, comparison);
-            ks_buf_puts(out, ", so nothing was tested");
-            return;
-        }
+    const json_t *pairs = json_object_get(comparison, "pairs"), *pair = json_array_get(pairs, 0);
+    for (size_t i = 1; i < json_array_size(pairs); i++)
+        if (blame(json_array_get(pairs, i)) > blame(pair))
+            pair = json_array_get(pairs, i);
+    long long base = ks_json_int(pair, "base"), test = ks_json_int(pair, "test");
+    if (!pair) {
+        ks_buf_puts(out, "no runs pair up");
+    } else if (ks_text_is(ks_json_text(pair, "verdict"), "incomparable")) {
+        ks_buf_printf(out, "runs %lld and %lld", base, test);
+        say_place(out, pair, comparison);
+        ks_buf_puts(out, " cannot be compared");
+        say_why_incomparable(out, pair);
+    } else {
+        ks_buf_printf(out, "both sides select run %lld", base);
+        say_place(out, pair, comparison);
+        ks_buf_puts(out, ", so nothing was tested");
     }
-    ks_buf_puts(out, "no runs pair up");
 }
 
 /* In percent. Rounds too few for an interval allow any slowdown. */

@@ -200,7 +200,10 @@ int ks_side_read(struct ks_side *side, struct ks_imports *imports, struct ks_err
     if (ks_uuid_new(boundary, err))
         return -1;
     snprintf(type, sizeof type, "multipart/form-data; boundary=%s", boundary);
-    bool failed = ks_upload_begin(&upload, imports, KS_NULL, type, side->given, err) ||
+    int64_t size = 0;
+    for (size_t i = 0; i < side->count; i++)
+        size += ks_min(side->files[i].size, INT64_MAX / MAX_FILES);
+    bool failed = ks_upload_begin(&upload, imports, size, type, side->given, err) ||
                   send_form(upload, side, boundary, err) ||
                   ks_upload_take(&side->haul, upload, err);
     ks_upload_free(upload);

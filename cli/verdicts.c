@@ -4,6 +4,7 @@
 #include "analysis/verdict.h"
 #include "cli/gate.h"
 #include "core/text.h"
+#include "daemon/log.h"
 #include "daemon/settings.h"
 
 #include <math.h>
@@ -108,6 +109,9 @@ int ks_verdict_print(const struct ks_command *command, const json_t *comparison,
                      struct ks_error *err)
 {
     struct ks_buf out = KS_REPORT_BUFFER;
+    size_t unpaired = json_array_size(json_object_get(comparison, "unpaired"));
+    if (unpaired && ks_verdict_format(command) == KS_FORMAT_CSV)
+        ks_log("warning: runs with no counterpart are not in the CSV: %zu", unpaired);
     ks_report_comparison(&out, ks_report_options_of(ks_verdict_format(command), command->options),
                          comparison);
     return ks_print(&out, err);
@@ -128,6 +132,8 @@ enum ks_exit ks_verdict_exit(const struct ks_command *command, const json_t *com
          ks_settings_next_item(&list, name);)
         if (ks_text_is(name, verdict) || (mixed && ks_text_is(name, "slower")))
             return KS_EXIT_VERDICT;
+    if (!isnan(percent))
+        return KS_EXIT_OK;
     for (size_t i = 0; i < json_array_size(findings); i++) {
         const char *code = ks_json_text(json_array_get(findings, i), "code");
         if (ks_text_is(code, "incomplete") || ks_text_is(code, "not_comparable"))

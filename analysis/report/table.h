@@ -37,7 +37,7 @@ extern const char *const ks_guard_names[];
 #define KS_GUARD_PARAM \
     { \
         "guard", KS_P_CHOICE, NULL, \
-            "Which texts a CSV marks for a spreadsheet: formulas, or all, such as 2:4 and 007", \
+            "Which texts a CSV marks for a spreadsheet; all takes in 2:4 and 007", \
             .choices = ks_guard_names \
     }
 enum ks_guard ks_guard_of(const json_t *given); /* from a checked query or command */

@@ -209,3 +209,23 @@ def test_an_interruption_ends_the_worker_first(lab):
         process.send_signal(signal.SIGINT)
         assert (process.stderr.read(), process.wait()) == (b"", -signal.SIGINT)
     assert (lab.processes(), list(lab.scratch.iterdir())) == ([], [])
+
+
+def test_a_file_beyond_the_limit_is_refused_unread(lab):
+    with (lab.folder / "huge.json").open("wb") as file:
+        file.truncate(1 << 35)
+    result = lab.command("compare", "huge.json", "huge.json")
+    (lab.folder / "huge.json").unlink()
+    assert result.returncode == 2
+    assert "larger than the limit" in result.stderr
+
+
+def test_a_sweep_says_once_what_a_side_shares_and_warns_of_runs_that_a_csv_lacks(lab):
+    rows = ["A,x,1", "A,y,2", "A,y,3", "B,z,1", "B,z,2"]
+    text = "device,engine,batch,latency_ms\n" + "".join(f"{row},5\n" for row in rows)
+    (lab.folder / "t.csv").write_text(text)
+    words = ["compare", "t.csv", "--base=device=A", "--test=device=B"]
+    report = lab.command(*words).stdout
+    assert "base  device=A\n" in report
+    assert report.count("device=A") == 1 and "engine=y" in report
+    assert "not in the CSV: 1" in lab.command(*words, "--format=csv").stderr

@@ -3,6 +3,7 @@
 import json
 import random
 import uuid
+from itertools import chain
 
 import pytest
 
@@ -87,6 +88,22 @@ def test_the_gate_on_stored_runs_and_on_files(shared_lab, cpu, case):
     assert_gate(
         shared_lab.command("compare", "a.jsonl", "b.jsonl", *flags, "--json"), status, words
     )
+
+
+@pytest.mark.parametrize(
+    ("results", "status", "words"),
+    [
+        ({1: "ok", 2: "unsupported"}, PASS, ""),
+        ({2: "unsupported"}, INCOMPARABLE, "status unsupported"),
+        ({1: "ok", 2: "unsupported", 3: "out_of_memory"}, INCOMPARABLE, "status out_of_memory"),
+    ],
+)
+def test_a_file_against_its_copy_may_skip_points_but_not_fail(shared_lab, results, status, words):
+    runs = [run("a", m) if end == "ok" else failed("a", m, end) for m, end in results.items()]
+    for name in "a.jsonl", "b.jsonl":
+        (shared_lab.folder / name).write_bytes(file_of(*chain(*runs)))
+    result = shared_lab.command("compare", "a.jsonl", "b.jsonl", "--fail-on-slower=5")
+    assert_gate(result, status, words)
 
 
 def test_a_table_of_single_figures_is_judged_against_its_own_scatter(shared_lab):
