@@ -55,10 +55,12 @@ void ks_training_free(struct ks_training *training)
 
 void ks_training_hold_out(struct ks_training *training, size_t fold, size_t stride)
 {
-    size_t folds = training->lesson->folds;
+    size_t folds = training->lesson->folds, count = training->lesson->space->count;
+    size_t held = fold < folds ? (count - fold + folds - 1) / folds : 0;
+    training->scale = (double)count / (double)(count - held);
     memset(training->all, 0, training->masks.value_size);
     training->against = 0;
-    for (size_t i = 0; i < training->lesson->space->count; i++) {
+    for (size_t i = 0; i < count; i++) {
         bool kept = i % folds != fold && i / folds % stride == 0;
         put_bit(training->all, i, kept);
         training->against -= kept * ks_min(training->lesson->weights[i], 0);
@@ -133,7 +135,7 @@ double ks_training_surprise(const struct ks_training *training)
         nats +=
             times_log(all) - times_log(wins) - times_log(losses) - times_log(all - wins - losses);
     }
-    return nats;
+    return nats * training->scale;
 }
 
 /* The contrast is the variance that the split explains, signed. */

@@ -8,6 +8,7 @@ struct ks_training {
     const struct ks_lesson *lesson;
     size_t words;
     uint64_t *all;                      /* the points that are not held out */
+    double scale;                       /* all points over those outside the fold */
     int64_t against;                    /* the weight of those that favour base, as a magnitude */
     uint64_t *wins, *losses;            /* of test */
     uint64_t *chosen, *spare;           /* the first is the caller's to fill */
@@ -36,7 +37,8 @@ void ks_training_choose_rest(struct ks_training *training, const struct ks_predi
                              size_t except);
 /* The sum of the chosen points' weights. */
 int64_t ks_training_gain(const struct ks_training *training);
-/* The nats that it takes to name each point's winner, knowing whether it is chosen. */
+/* The nats that it takes to name each point's winner, knowing whether it is chosen. It is scaled as
+ * if no fold were held out: else a small sweep's folds could not afford the rule that they test. */
 double ks_training_surprise(const struct ks_training *training);
 
 /* Ranks the `count` terms that divide the chosen points best, at most two of an axis. With

@@ -194,6 +194,13 @@ def test_no_rule_without_enough_points_or_a_key_that_recurs(cpu):
         assert (got["rule"], got["rules"]) == (None, [])
 
 
+def test_a_dozen_points_can_bear_a_rule_of_two_terms(cpu):
+    points = grid(channels=(64, 128, 256, 512), kernel=(1, 3, 5))
+    rule = planted(cpu, points, lambda at: at["channels"] >= 256 and at["kernel"] <= 3)["rule"]
+    assert rule["text"] == "channels >= 256 and kernel <= 3"
+    assert rule["accuracy"] > rule["baseline_accuracy"]
+
+
 def test_always_and_never(cpu):
     points = grid(m=range(4), n=range(4))
     for test_ns, text, c, accuracy in (
