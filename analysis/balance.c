@@ -10,8 +10,7 @@
 static const double count_margin = 0.02;
 /* Kernels of equal name that take this share of both captures settle the matter by themselves. */
 static const double decisive_share = 0.25;
-/* Launches of one class of operation that change by the same factor, within this, change together.
- */
+/* A class's launches that change by the same factor, within this, change together. */
 static const double class_margin = 0.1;
 enum { MAX_CLASSED_NAMES = 500 }; /* the largest of a side */
 
@@ -75,7 +74,7 @@ static int count_names(struct ks_set *names, const struct ks_run *run, int side)
 }
 
 /* Another kernel may take more launches for the same work, so a class votes only where its total
- * and its longest kernel agree. */
+ * and its longest kernel agree. Kernels of no known class vote as one, where they are the bulk. */
 static struct vote vote_by_class(struct count classes[KS_OPS], const struct ks_set *names)
 {
     size_t classed[2] = {0};
@@ -85,7 +84,9 @@ static struct vote vote_by_class(struct count classes[KS_OPS], const struct ks_s
         if (count->name[!side] || classed[side]++ >= MAX_CLASSED_NAMES)
             continue;
         struct ks_traits traits = ks_name_traits(count->name[side]);
-        struct count *class = &classes[traits.variant <= KS_VARIANT_WINOGRAD ? traits.op : 0];
+        struct count *class = &classes[traits.variant > KS_VARIANT_WINOGRAD ? 0
+                                       : traits.op                          ? traits.op
+                                                                            : KS_OP_OTHER];
         if (!class->name[side]) {
             class->name[side] = count->name[side];
             class->longest[side] = count->launches[side];
@@ -94,8 +95,10 @@ static struct vote vote_by_class(struct count classes[KS_OPS], const struct ks_s
         class->share[side] += count->share[side];
     }
     struct vote vote = {0};
-    for (const struct count *class = classes + 1; class < classes + KS_OP_OTHER; class ++) {
-        if (!class->name[0] || !class->name[1])
+    for (const struct count *class = classes + 1; class < classes + KS_OPS; class ++) {
+        if (!class->name[0] || !class->name[1] ||
+            (class == classes + KS_OP_OTHER &&
+             weight_of(class) < fmax(vote.weight, decisive_share)))
             continue;
         double change = log_ratio(class->longest);
         cast(&vote, class, fabs(change - log_ratio(class->launches)) <= class_margin ? change : 0);

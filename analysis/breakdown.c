@@ -19,6 +19,14 @@ const char *ks_item_operation(const struct ks_item *item)
     return traits->op ? ks_op_names[traits->op] : "unknown";
 }
 
+const char *ks_items_operation(const struct ks_item *item, const struct ks_item *other)
+{
+    bool refines = !item->traits.op ||
+                   (item->traits.op == KS_OP_CONV && !item->traits.variant &&
+                    (other->traits.op == KS_OP_CONV || other->traits.op == KS_OP_DEPTHWISE_CONV));
+    return ks_item_operation(refines && !ks_item_converts(item) ? other : item);
+}
+
 static double amount(int64_t value)
 {
     return (double)ks_max(value, 0);

@@ -51,4 +51,6 @@ static inline bool ks_item_converts(const struct ks_item *item)
 /* Its class under group=operation, such as "gemm", "depthwise_conv", "pointwise_conv", "optimizer"
  * or "conversion"; "unknown" if nothing tells. */
 const char *ks_item_operation(const struct ks_item *item);
+/* The same, but from `other`, which does the same work, if that one's name tells more. */
+const char *ks_items_operation(const struct ks_item *item, const struct ks_item *other);
 #endif

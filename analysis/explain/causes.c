@@ -65,8 +65,17 @@ static bool are_equal(const double counts[2])
     return fabs(counts[0] - counts[1]) < 1e-9 * counts[0];
 }
 
+static bool is_one_layer(const struct ks_row_side *side)
+{
+    for (size_t i = 1; i < side->count; i++)
+        if (differ(side->items[0]->layer, side->items[i]->layer))
+            return false;
+    return true;
+}
+
 /* A kernel that is launched as often on both sides shows its own speed. The others are a change of
- * tactic if each side has more of some, and otherwise a change of work. */
+ * tactic if each side has more of some, and otherwise a change of work, or of fusion where
+ * the nodes of one range now take several. */
 static void split_kernels(struct splitting *splitting, struct ks_work_row *row,
                           const struct ks_row_side side[2])
 {
@@ -105,30 +114,35 @@ static void split_kernels(struct splitting *splitting, struct ks_work_row *row,
         row->cause_ns[KS_CAUSE_TACTIC_CHANGED] += uneven_ns[1] - uneven_ns[0];
         return;
     }
-    row->cause_ns[has_extra[0] ? KS_CAUSE_WORK_REMOVED : KS_CAUSE_WORK_ADDED] +=
-        extra_ns[1] - extra_ns[0];
+    bool regrouped = row->matched_by == KS_BY_SOURCES && !is_one_layer(&side[has_extra[1]]) &&
+                     is_one_layer(&side[!has_extra[1]]);
+    row->cause_ns[regrouped      ? KS_CAUSE_FUSION
+                  : has_extra[0] ? KS_CAUSE_WORK_REMOVED
+                                 : KS_CAUSE_WORK_ADDED] += extra_ns[1] - extra_ns[0];
     add_same_kernel(splitting, row, uneven_ns[0] - extra_ns[0], uneven_ns[1] - extra_ns[1]);
 }
 
 static int by_tactic(const void *left, const void *right)
 {
-    const char *a = (*(const struct ks_item *const *)left)->runs,
-               *b = (*(const struct ks_item *const *)right)->runs;
-    return strcmp(a ? a : "", b ? b : "");
+    const struct ks_item *a = *(const struct ks_item *const *)left,
+                         *b = *(const struct ks_item *const *)right;
+    return strcmp(a->runs ? a->runs : "", b->runs ? b->runs : "");
 }
 
-/* Noise may reorder layers of about equal length. Sorts the sides, which are of one size. */
-static bool hold_the_same(const struct ks_row_side side[2])
+/* Noise may change which of a row's layers is the longest. This reorders them. */
+static bool run_the_same_tactics(const struct ks_row_side side[2])
 {
-    for (int s = 0; s < 2; s++)
+    bool same = side[0].count == side[1].count;
+    for (int s = 0; same && s < 2; s++)
         ks_sort((void *)side[s].items, side[s].count, sizeof(void *), by_tactic);
-    for (size_t i = 0; i < side[0].count; i++)
-        if (!ks_items_run_the_same(side[0].items[i], side[1].items[i]))
-            return false;
-    return true;
+    for (size_t i = 0; same && i < side[0].count; i++)
+        same = ks_items_run_the_same(side[0].items[i], side[1].items[i]);
+    return same;
 }
 
-/* The same nodes in more layers: what the main one does not explain is the cost of the split. */
+/* The same nodes in more layers: the split costs what the further layers take. That is the whole
+ * change if the main layer's tactic stayed, and no more than the change if the tactic is unknown.
+ */
 static void split_layers(struct splitting *splitting, struct ks_work_row *row,
                          const struct ks_row_side side[2])
 {
@@ -137,25 +151,25 @@ static void split_layers(struct splitting *splitting, struct ks_work_row *row,
     bool regrouped = row->matched_by == KS_BY_SOURCES && side[more].count > common &&
                      side[0].items[0]->engine_layer && side[1].items[0]->engine_layer;
     enum likeness alike = likeness(side[0].items[0], side[1].items[0]);
-    for (size_t i = 1; i < side[more].count && alike == SAME && !regrouped; i++)
-        alike = i < common && ks_items_run_the_same(side[0].items[i], side[1].items[i]) ? SAME
-                                                                                        : UNKNOWN;
-    if (alike != SAME && common > 1 && side[more].count == common && hold_the_same(side))
-        alike = SAME;
+    if (!regrouped && side[more].count > 1)
+        alike = run_the_same_tactics(side) ? SAME : alike == SAME ? UNKNOWN : alike;
     double ns[2] = {side[0].ns * splitting->explanation->scale[0],
                     side[1].ns * splitting->explanation->scale[1]};
     row->tactic_changed = alike == DIFFERENT;
-    for (size_t i = common; regrouped && row->tactic_changed && i < side[more].count; i++) {
-        double extra_ns = side[more].items[i]->ns * splitting->explanation->scale[more];
-        row->cause_ns[KS_CAUSE_FUSION] += more ? extra_ns : -extra_ns;
-        ns[more] -= extra_ns;
-    }
+    double change_ns = ns[1] - ns[0], fusion_ns = 0;
+    for (size_t i = alike == UNKNOWN ? 1 : common; regrouped && i < side[more].count; i++)
+        fusion_ns +=
+            (more ? 1 : -1) * side[more].items[i]->ns * splitting->explanation->scale[more];
+    if (regrouped && alike == SAME)
+        fusion_ns = change_ns;
+    else if (alike == UNKNOWN)
+        fusion_ns = fmin(fmax(change_ns, fmin(fusion_ns, 0)), fmax(fusion_ns, 0));
+    row->cause_ns[KS_CAUSE_FUSION] += fusion_ns;
     if (alike == SAME && !regrouped)
         add_same_kernel(splitting, row, ns[0], ns[1]);
     else
-        row->cause_ns[row->tactic_changed ? KS_CAUSE_TACTIC_CHANGED
-                      : regrouped         ? KS_CAUSE_FUSION
-                                          : KS_CAUSE_LAYER_CHANGED] += ns[1] - ns[0];
+        row->cause_ns[row->tactic_changed ? KS_CAUSE_TACTIC_CHANGED : KS_CAUSE_LAYER_CHANGED] +=
+            change_ns - fusion_ns;
 }
 
 /* Only as much of a change counts as shows in the time that the device is busy. */

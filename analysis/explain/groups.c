@@ -24,16 +24,11 @@ static const char *layer_of(const struct ks_work_row *row, const struct ks_item 
     return lead->layer ? lead->layer : "(no layer)";
 }
 
-/* One tactic's name may not tell what the other's does of the same convolution. */
 static const char *operation_of(const struct ks_work_row *row, int side, const struct ks_item *item)
 {
-    const struct ks_item *other = ks_side_lead(&row->side[!side]);
-    bool same_layer = row->matched_by <= KS_BY_SOURCES && row->matched_by != KS_BY_CALL &&
+    bool same_layer = (row->matched_by == KS_BY_LAYER || row->matched_by == KS_BY_SOURCES) &&
                       row->side[0].count == 1 && row->side[1].count == 1;
-    bool is_vague = !item->traits.op || (item->traits.op == KS_OP_CONV && !item->traits.variant);
-    bool refines = same_layer && (!item->traits.op || other->traits.op == KS_OP_CONV ||
-                                  other->traits.op == KS_OP_DEPTHWISE_CONV);
-    return ks_item_operation(is_vague && refines && !ks_item_converts(item) ? other : item);
+    return ks_items_operation(item, same_layer ? row->side[!side].items[0] : item);
 }
 
 static const char *name_of(const struct ks_work_row *row, int side, const struct ks_item *item,

@@ -1,4 +1,5 @@
 /* The order in which evidence is tried. Each stage sees only what the earlier ones left. */
+#include "analysis/explain/nodes.h"
 #include "analysis/explain/operators.h"
 #include "analysis/explain/rows.h"
 #include "analysis/explain/stages.h"
@@ -103,14 +104,10 @@ KEY(kernel_launch)
            KEY_IF(true, each->scope, each->name, hash_of(&kernel->grid), hash_of(&kernel->block));
 }
 
-/* One function, with other types or sizes as template arguments. */
 KEY(kernel_function)
 {
-    char function[256];
-    if (!kernel_name(out, each) || !strchr(each->item->name, '<'))
-        return false;
-    ks_name_shorten(function, sizeof function, each->item->name);
-    return KEY_IF(true, each->scope, (int64_t)ks_hash(function, strlen(function)));
+    return kernel_name(out, each) &&
+           KEY_IF(true, each->scope, (int64_t)ks_function_key(each->item->name));
 }
 
 KEY(kernel_not_replaced)
@@ -226,7 +223,7 @@ static int match_by_kernels(struct ks_matching *matching, struct ks_error *err)
                      err) ||
         ks_run_stage(matching, (struct ks_stage){kernel_name, KS_PAIR_OR_EQUAL, KS_BY_KERNEL},
                      err) ||
-        match_by_order(matching, err) ||
+        match_by_order(matching, err) || ks_match_absorbed(matching, err) ||
         ks_run_stage(matching, (struct ks_stage){kernel_function, KS_PAIR_OR_EQUAL, KS_BY_KERNEL},
                      err) ||
         mark_replaced(matching, err) ||

@@ -38,8 +38,7 @@ int ks_match_work(struct ks_work_rows *out, const struct ks_breakdown side[2],
 /* sources.c */
 int ks_mark_misnamed(struct ks_matching *matching, struct ks_error *err);
 int ks_match_sources(struct ks_matching *matching, struct ks_error *err);
-/* The length of a layer's name without Myelin's suffix, which shifts between builds. */
-size_t ks_layer_stem(const char *name);
+int ks_match_absorbed(struct ks_matching *matching, struct ks_error *err);
 
 /* gaps.c. Numbers the stretches between the rows that run in the same order on both sides. */
 int ks_find_gaps(struct ks_matching *matching, struct ks_error *err);

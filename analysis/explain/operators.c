@@ -1,5 +1,7 @@
 #include "analysis/explain/operators.h"
 
+#include "analysis/explain/nodes.h"
+#include "core/set.h"
 #include "core/text.h"
 
 #include <ctype.h>
@@ -29,10 +31,30 @@ size_t ks_shape_input(int64_t dimensions[KS_MAX_RANK], const char *shape, size_t
     return rank;
 }
 
-bool ks_layer_is_inserted(const char *name)
+static bool is_type(const char *word, size_t length)
 {
-    return ks_text_starts(name, "Reformatting CopyNode") ||
-           (name && strstr(name, "put reformatter "));
+    static const char *const types[] = {"fp64", "fp32", "fp16", "fp8", "f64",    "f32",   "f16",
+                                        "tf32", "bf16", "int8", "i8",  "double", "float", "half"};
+    for (size_t i = 0; i < KS_COUNT(types); i++)
+        if (*types[i] == *word && !strncmp(types[i], word, length) && !types[i][length])
+            return true;
+    return false;
+}
+
+uint64_t ks_function_key(const char *name)
+{
+    char function[256];
+    if (strpbrk(name, "<(")) {
+        ks_name_shorten(function, sizeof function, name);
+        name = function;
+    }
+    uint64_t key = 0;
+    for (size_t length; *name; name += length + (name[length] != '\0')) {
+        length = strcspn(name, "_");
+        if (!is_type(name, length))
+            key = 31 * key + ks_hash(name, length);
+    }
+    return key;
 }
 
 static void set_convolution(struct ks_traits *traits, bool depthwise, bool pointwise)
@@ -87,6 +109,8 @@ static void add_conv_workload(struct ks_item *item, const json_t *params)
 
 void ks_item_add_operator(struct ks_item *item, const struct ks_run_head *head)
 {
+    if (item->engine_layer)
+        ks_item_add_nodes(item);
     if (!ks_op_multiplies(item->traits.op)) {
         if (!ks_item_converts(item) && ks_layer_is_inserted(item->layer)) {
             item->traits.op = KS_OP_LAYOUT;

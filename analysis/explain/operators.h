@@ -9,6 +9,7 @@ enum { KS_MAX_RANK = 8 };
 /* Reads the dimensions of one input from "[[8,3],[3]]" or "8x3,3". Returns how many, or 0. */
 size_t ks_shape_input(int64_t dimensions[KS_MAX_RANK], const char *shape, size_t input);
 
-/* Whether TensorRT inserted the layer as a copy. Its name then holds that of another layer. */
-bool ks_layer_is_inserted(const char *name);
+/* Equal for one function with other types or sizes, as template arguments or as words of its name.
+ */
+uint64_t ks_function_key(const char *name);
 #endif

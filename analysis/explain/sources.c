@@ -1,11 +1,11 @@
 /* Matches layers by the model's nodes that their names or their metadata hold. */
 #include "analysis/explain/matching.h"
 
+#include "analysis/explain/nodes.h"
 #include "analysis/explain/operators.h"
 #include "core/set.h"
 #include "core/text.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -30,80 +30,17 @@ struct search {
 
 typedef int visitor(struct search *search, struct node *node);
 
-static size_t before_digits(const char *name, size_t length)
-{
-    while (length && isdigit((unsigned char)name[length - 1]))
-        length--;
-    return length;
-}
-
-size_t ks_layer_stem(const char *name)
-{
-    size_t length = strlen(name), at = before_digits(name, length);
-    if (at == length || !at || name[at - 1] != '_')
-        return length;
-    at = before_digits(name, at - 1);
-    return at >= 4 && strncmp(name + at - 4, "_myl", 4) == 0 ? at - 4 : length;
-}
-
-/* Conv_12 and (Unnamed Layer* 12) are named by their position in the model. */
-static bool is_numbered(const char *text, size_t length)
-{
-    size_t letters = 0;
-    while (letters < length && isalpha((unsigned char)text[letters]))
-        letters++;
-    return ks_text_starts(text, "(Unnamed Layer*") ||
-           (isupper((unsigned char)*text) && letters + 1 < length && text[letters] == '_' &&
-            before_digits(text, length) == letters + 1);
-}
-
 static int visit_node(struct search *search, const char *text, size_t length, visitor *visit)
 {
-    for (; length && *text == ' '; length--)
-        text++;
-    while (length && text[length - 1] == ' ')
-        length--;
     if (!length)
         return 0;
     struct node *node = ks_set_get(&search->nodes, text, length, search->err);
     if (!node)
         return -1;
-    node->numbered = is_numbered(text, length);
+    node->numbered = ks_node_is_numbered(text, length);
     search->quantizes[search->matching->all[search->at].side] |=
         ks_text_starts(text, "QuantizeLinear");
     return visit(search, node);
-}
-
-/* Splits "A + B", "A || B", "PWN(PWN(a), b)" and "{ForeignNode[first...last]}". */
-static int visit_name(struct search *search, const char *name, visitor *visit)
-{
-    size_t length = ks_layer_stem(name), start = 0, wrappers = 0, brackets = 0;
-    for (size_t at = 0; at <= length;) {
-        const char *rest = name + at;
-        size_t skip = 0;
-        if (at == start && (*rest == ' ' || *rest == '}')) {
-            skip = 1;
-        } else if (at == start &&
-                   (ks_text_starts(rest, "PWN(") || ks_text_starts(rest, "{ForeignNode["))) {
-            skip = strcspn(rest, "([") + 1;
-            wrappers++;
-        } else if (at == length || *rest == '+' || *rest == '|') {
-            skip = 1;
-        } else if (*rest == '(' || *rest == '[') {
-            brackets++;
-        } else if (*rest == ')' || *rest == ']') {
-            skip = !brackets && wrappers;
-            wrappers -= skip;
-            brackets -= brackets > 0;
-        } else if (wrappers && !brackets) {
-            skip = *rest == ',' ? 1 : ks_text_starts(rest, "...") ? 3 : 0;
-        }
-        if (skip && visit_node(search, name + start, at - start, visit))
-            return -1;
-        at += skip ? skip : 1;
-        start = skip ? at : start;
-    }
-    return 0;
 }
 
 static bool has_nodes(const struct ks_candidate *each)
@@ -126,10 +63,9 @@ static int visit_all(struct search *search, visitor *visit)
                 return -1;
             line += length + (line[length] != '\0');
         }
-        /* Myelin names these after their operations, not after any node. */
-        if (!ks_text_starts(each->item->layer, "__myl_") &&
-            visit_name(search, each->item->layer, visit))
-            return -1;
+        for (struct ks_nodes nodes = ks_nodes_of(each->item); ks_nodes_next(&nodes);)
+            if (visit_node(search, nodes.text, nodes.length, visit))
+                return -1;
     }
     return 0;
 }
@@ -233,7 +169,7 @@ static void fill_regions(struct ks_matching *matching, uint32_t *is_region)
         for (size_t i = 0; i < matching->count; i++)
             if (all[i].side != side && all[i].row &&
                 matching->rows[all[i].row - 1] == KS_BY_SOURCES &&
-                ks_text_starts(all[i].item->layer, "{ForeignNode["))
+                ks_layer_is_region(all[i].item->layer))
                 is_region[all[i].row] = true;
         for (size_t i = 0, previous = SIZE_MAX; i < matching->count; i++) {
             if (all[i].side != side || !all[i].row || all[i].order == KS_NULL ||
@@ -268,4 +204,51 @@ int ks_match_sources(struct ks_matching *matching, struct ks_error *err)
     free(search.parent);
     ks_set_free(&search.nodes);
     return failed ? -1 : 0;
+}
+
+static bool may_be_absorbed(const struct ks_candidate *each)
+{
+    return each->item->engine_layer && each->order != KS_NULL && has_nodes(each);
+}
+
+/* Goes through the layers in one direction. `operators` are those of each row's two sides. */
+static void absorb(struct ks_matching *matching, uint64_t (*operators)[2], bool backwards)
+{
+    const struct ks_candidate *neighbour = NULL;
+    for (size_t i = 0; i < matching->count; i++) {
+        struct ks_candidate *each = &matching->all[backwards ? matching->count - 1 - i : i];
+        if (neighbour && neighbour->row && neighbour->side == each->side && may_be_absorbed(each)) {
+            bool all_known;
+            uint64_t own = ks_item_operators(each->item, &all_known),
+                     *held = operators[neighbour->row];
+            if (own && all_known && !(own & (held[each->side] | ~held[!each->side]))) {
+                held[each->side] |= own;
+                each->row = neighbour->row;
+                matching->rows[each->row - 1] = KS_BY_SOURCES;
+            }
+        }
+        neighbour = ks_item_converts(each->item) ? neighbour : each;
+    }
+}
+
+/* Where nodes were renamed, their operators still show a fusion: a MaxPool of its own belongs to
+ * its neighbour's row, if only the other side of that row holds one. */
+int ks_match_absorbed(struct ks_matching *matching, struct ks_error *err)
+{
+    const struct ks_candidate *each = matching->all, *end = each + matching->count;
+    while (each < end && !may_be_absorbed(each))
+        each++;
+    if (each == end)
+        return 0;
+    uint64_t(*operators)[2] = calloc(matching->row_count + 1, sizeof *operators);
+    if (!operators)
+        return ks_fail_memory(err);
+    bool unused;
+    for (each = matching->all; each < end; each++)
+        if (each->row && each->item->layer && !ks_layer_is_inserted(each->item->layer))
+            operators[each->row][each->side] |= ks_item_operators(each->item, &unused);
+    absorb(matching, operators, false);
+    absorb(matching, operators, true);
+    free(operators);
+    return 0;
 }

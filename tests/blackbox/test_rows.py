@@ -116,6 +116,7 @@ def test_ranges_pair_renamed_kernels_over_unequal_iterations(cpu):
         (["PWN(PWN(a, b), c)"], ["PWN(a)", "b", "c"]),
         (["{ForeignNode[a...c]}"], ["a", "b", "c"]),
         (["PWN((Unnamed Layer* 3) [ElementWise], x)"], ["(Unnamed Layer* 3) [ElementWise]"]),
+        (["a + b + c"], ["a + b", "c"]),
         (["/fc/MatMul_myl3_1"], ["/fc/MatMul_myl12_4"]),
     ],
 )
@@ -157,6 +158,67 @@ def test_a_renumbered_export_pairs_by_shapes_and_not_by_equal_names(cpu):
     assert matches(pair) == {
         ("operator", (f"Conv_{n}",), (f"Conv_{n + 3}",)) for n in range(0, 15, 3)
     }
+
+
+@pytest.mark.parametrize("tactics", [(None, None), (CONV32, CONV16)])
+def test_a_quantised_export_pairs_by_the_operators_in_its_names(cpu, tactics):
+    def build(tactic, **rows):
+        return engine(
+            cpu, *(layer(n, ns, tactic if "Conv" in n else None) for n, ns in rows.items())
+        )
+
+    stem = "w + QuantizeLinear_7 + Conv_9 + MaxPool_12"
+    base = {"Conv_0 + Relu_1": 500, "MaxPool_2": 90, "Conv_3": 100, "Softmax_4": 10}
+    test = {"QuantizeLinear_2": 80, stem: 70, "Conv_22": 30, "Softmax_23": 10}
+    pair = pair_of(cpu, build(tactics[0], **base), build(tactics[1], **test))
+    assert matches(pair) == {
+        ("sources", ("Conv_0 + Relu_1", "MaxPool_2"), (stem,)),
+        ("order", ("Conv_3",), ("Conv_22",)),
+        ("order", ("Softmax_4",), ("Softmax_23",)),
+        ("test_only", (), ("QuantizeLinear_2",)),
+    }
+    changed = "tactic_changed" if tactics[0] else "layer_changed"
+    assert causes(pair) == {changed: -500, "fusion": -90, "conversions": 80}
+
+
+def test_a_layer_that_no_neighbour_took_over_is_removed_work(cpu):
+    base = engine(cpu, layer("/a/Conv + /a/Relu", 500), layer("/b/Relu", 90))
+    test = engine(cpu, layer("/a/Conv + /a/Relu", 500))
+    assert causes(pair_of(cpu, base, test)) == {"work_removed": -90}
+
+
+def test_a_rows_tactics_stay_the_same_when_its_longest_layer_is_another(cpu):
+    base = engine(cpu, layer("a + b", 100, CONV32), layer("c", 99, SGEMM))
+    test = engine(cpu, layer("a", 100, CONV32), layer("b + c", 105, SGEMM))
+    assert causes(pair_of(cpu, base, test)) == {"same_kernel_slower": 6}
+
+
+def test_quantising_layers_are_conversions_whatever_their_type(cpu):
+    base = engine(cpu, layer("sum", 50, type="Add", shape="8x64"))
+    test = engine(
+        cpu,
+        layer("in", 7, type="DynamicQuantizeLinear"),
+        layer("/q/QuantizeLinear_1", 4, type="Scale"),
+        layer("sum_quant", 30, type="QLinearAdd", shape="8x64"),
+    )
+    assert causes(pair_of(cpu, base, test)) == {"conversions": 11, "layer_changed": -20}
+
+
+def test_a_range_is_split_into_nodes_only_as_an_engine_joins_them(cpu):
+    def run(*names):
+        return trace(cpu, *(kernel(f"k{name}", 10, name) for name in names), ordered=False)
+
+    pair = pair_of(cpu, run("a+b", "x|y", "f(p + q)"), run("a+c", "x|z", "f(p + r)"))
+    assert {row["match"] for row in pair["rows"]} == {"base_only", "test_only"}
+    fused = trace(cpu, kernel(SGEMM, 900, "a + b + c"))
+    split = trace(cpu, kernel(SGEMM, 900, "a + b"), kernel(RELU, 200, "c"))
+    assert causes(pair_of(cpu, fused, split)) == {"fusion": 200}
+
+
+def test_kernels_renamed_for_their_type_pair_around_an_inserted_one(cpu):
+    base = trace(cpu, kernel("advect_f32", 100), kernel("diffuse", 200))
+    test = trace(cpu, kernel("advect_f16", 50), kernel("extra", 500), kernel("diffuse_half", 90))
+    assert causes(pair_of(cpu, base, test)) == {"tactic_changed": -160, "work_added": 500}
 
 
 def test_an_operators_calls_pair_by_their_shapes(cpu):
@@ -356,6 +418,8 @@ SET_UP = kernel("init_weights", 5, launches=3)
         ([(SGEMM, 100), (CONV32, 50)], [(HGEMM, 100), (CONV16, 50), (CAST, 400)], False),
         ([(SGEMM, 100), (RELU, 20)], [(SGEMM, 100), (RELU, 60)], False),
         ([(CONV32, 50)], [(CONV16, 50), (CONV16 + "_second_half", 50)], False),
+        ([("advect", 40), ("diffuse", 20)], [("advect_v2", 80), ("diffuse_v2", 40)], True),
+        ([("advect", 40), ("diffuse", 40)], [("both_at_once", 40)], False),
     ],
 )
 def test_whole_captures_must_hold_equal_work(cpu, base, test, unequal):
