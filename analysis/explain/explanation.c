@@ -2,6 +2,7 @@
 
 #include "analysis/explain/matching.h"
 #include "analysis/explain/rows.h"
+#include "core/both.h"
 #include "core/text.h"
 
 const char *const ks_matched_by_names[] = {"call",      "layer",   "sources",   "operator",
@@ -61,16 +62,28 @@ static void account(struct ks_explanation *out)
     out->accounting_ns[KS_CAUSE_UNEXPLAINED] = rest_ns;
 }
 
+struct side {
+    struct ks_explanation *of;
+    int which;
+};
+
+static int break_down(void *context, struct ks_error *err)
+{
+    const struct side *side = context;
+    const struct ks_pair *pair = side->of->pair;
+    const struct ks_run *run = side->which ? pair->test : pair->base,
+                        *other = side->which ? pair->base : pair->test;
+    bool by_layers = pair->metric == KS_LAYERS || (run->head.layer_ns > 0 && !other->kernels.count);
+    return ks_breakdown_of(&side->of->side[side->which], run, by_layers, err);
+}
+
 int ks_explain(struct ks_explanation *out, const struct ks_pair *pair, struct ks_error *err)
 {
     *out = (struct ks_explanation){.pair = pair};
-    const struct ks_run *runs[] = {pair->base, pair->test};
-    for (int s = 0; s < 2; s++) {
-        bool by_layers =
-            pair->metric == KS_LAYERS || (runs[s]->head.layer_ns > 0 && !runs[!s]->kernels.count);
-        if (ks_breakdown_of(&out->side[s], runs[s], by_layers, err))
-            return -1;
-    }
+    if (ks_do_both((struct ks_half){break_down, &(struct side){out, 0}},
+                   (struct ks_half){break_down, &(struct side){out, 1}},
+                   pair->base->kernels.count + pair->base->layers.count, err))
+        return -1;
     out->rows_compare = rows_compare(out);
     if (ks_match_work(&out->work, out->side, err) ||
         ks_rows_sort(&out->work, out->rows_compare, err) || ks_rows_judge(&out->work, out, err) ||
