@@ -89,6 +89,9 @@ class Maker:
             "round_count",
         ):
             fields.pop(own, None)
+        if self.random.randrange(4):  # most can be compared, so that they are explained
+            fields |= {key: pick(self.ints) or 1 for key in ("kernel_ns", "layer_ns", "iterations")}
+            fields |= {"command": None, "outside_ns": None, "throughput": pick([1e-6, 3, 1e18])}
         fields["source"] = pick(TEXTS["source"])
         fields["params"] = {
             key: pick([*INTS, *REALS, 2**62, "", True]) for key in PARAMS if pick([0, 1])
