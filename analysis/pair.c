@@ -19,10 +19,20 @@ enum ks_grouping ks_grouping_of(const char *name)
 
 /* Below this, a trace's ranges are not its model's layers. */
 static const double min_share_in_layers = 0.9;
+/* Of the time that the GPU works to the latency. Work left over from the last step explains less.
+ */
+static const double max_busy_ratio = 1.5;
 
 static bool is_summed(const struct ks_run_head *head, enum ks_metric metric)
 {
     return ks_is_whole_capture(head) && (metric == KS_KERNEL || head->layer_ns == KS_NULL);
+}
+
+/* Its steps may be those of a program that never reached the GPU, or of a profiler that did not. */
+static bool lacks_kernels(const struct ks_run_head *head, const struct ks_run_head *other)
+{
+    return head->capture == KS_CAPTURE_EMPTY && ks_text_is(head->source, "import") &&
+           other->launches > 0;
 }
 
 static enum ks_obstacle obstacle_to_programs(const struct ks_run_head *base,
@@ -42,6 +52,8 @@ enum ks_obstacle ks_pair_obstacle(const struct ks_pair *pair, enum ks_metric met
     const struct ks_run_head *base = &pair->base->head, *test = &pair->test->head;
     if (!ks_run_has_metric(pair->base, metric) || !ks_run_has_metric(pair->test, metric))
         return KS_LACKS_METRIC;
+    if (pair->question->metric < 0 && (lacks_kernels(base, test) || lacks_kernels(test, base)))
+        return KS_NO_KERNELS;
     if (metric > KS_THROUGHPUT && is_summed(base, metric) && is_summed(test, metric) &&
         pair->balance.unequal)
         return KS_UNEQUAL_WORK;
@@ -65,9 +77,23 @@ enum ks_obstacle ks_pair_obstacle(const struct ks_pair *pair, enum ks_metric met
                : KS_NO_OBSTACLE;
 }
 
-/* Failing that, one that both have in different units, so that the finding can say so. */
+/* A trace's steps that do not wait for the GPU show only the pace of the launches. */
+static bool ends_early(const struct ks_run_head *head)
+{
+    double latency_ns = (double)ks_max(head->latency_ns.median, head->latency_ns.mean);
+    double busy_ns = (double)ks_max(head->busy_ns, 0) - (double)ks_max(head->outside_ns, 0);
+    return ks_text_is(head->source, "import") && head->iterations > 0 && latency_ns > 0 &&
+           !json_object_get(head->notes, "devices") &&
+           busy_ns / (double)head->iterations > max_busy_ratio * latency_ns;
+}
+
+/* The first without an obstacle; failing that, one that both have, so that the finding can say why
+ * it will not do. */
 static enum ks_metric choose_metric(const struct ks_pair *pair)
 {
+    if ((ends_early(&pair->base->head) || ends_early(&pair->test->head)) &&
+        !ks_pair_obstacle(pair, KS_KERNEL))
+        return KS_KERNEL;
     int held = -1;
     for (int metric = 0; metric < KS_METRICS; metric++) {
         enum ks_obstacle obstacle = ks_pair_obstacle(pair, (enum ks_metric)metric);

@@ -44,6 +44,7 @@ struct ks_pair {
 enum ks_obstacle {
     KS_NO_OBSTACLE,
     KS_LACKS_METRIC,
+    KS_NO_KERNELS, /* only one trace has any, and no metric was named */
     KS_UNEQUAL_WORK,
     KS_BATCH_UNKNOWN,      /* only one throughput counts items */
     KS_ITERATIONS_UNKNOWN, /* only one capture counts its iterations */

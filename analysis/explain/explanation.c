@@ -35,7 +35,7 @@ static bool rows_compare(const struct ks_explanation *explanation)
     enum ks_obstacle obstacle = side[0].kind == KS_ITEMS_KERNELS && side[1].kind == KS_ITEMS_KERNELS
                                     ? ks_pair_obstacle(explanation->pair, KS_KERNEL)
                                     : KS_NO_OBSTACLE;
-    return is_complete(&side[0]) && is_complete(&side[1]) && obstacle <= KS_LACKS_METRIC &&
+    return is_complete(&side[0]) && is_complete(&side[1]) && obstacle <= KS_NO_KERNELS &&
            side[0].whole_capture == side[1].whole_capture &&
            (side[0].kind == KS_ITEMS_TACTIC) == (side[1].kind == KS_ITEMS_TACTIC);
 }

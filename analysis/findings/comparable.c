@@ -20,10 +20,10 @@ static void say_what_lacks(struct ks_buf *message, const struct ks_run *run, int
         return;
     }
     ks_buf_printf(message, " has no %s metric%s.", ks_metric_names[metric],
-                  head->capture == KS_CAPTURE_EMPTY ? ", and its capture holds no kernels"
-                  : metric > KS_THROUGHPUT && head->capture == KS_CAPTURE_TRUNCATED
-                      ? ", since its capture is truncated"
-                      : "");
+                  head->capture == KS_CAPTURE_EMPTY       ? ", and its capture holds no kernels"
+                  : head->capture != KS_CAPTURE_TRUNCATED ? ""
+                  : metric > KS_THROUGHPUT                ? ", since its capture is truncated"
+                                                          : ", and its capture is truncated");
 }
 
 static void say_unequal_work(struct ks_finding *out, const struct ks_explanation *of)
@@ -71,6 +71,12 @@ static void say_obstacle(struct ks_finding *out, const struct ks_explanation *of
     case KS_LACKS_METRIC:
         say_what_lacks(&out->message, pair->base, 0, metric);
         say_what_lacks(&out->message, pair->test, 1, metric);
+        break;
+    case KS_NO_KERNELS:
+        ks_buf_printf(&out->message, "The %s run's capture holds no kernels, and the other's does.",
+                      side_names[test->capture == KS_CAPTURE_EMPTY]);
+        ks_buf_puts(&out->next, "Record the GPU's activity too. If that side is meant to run "
+                                "without one, ask for metric=latency.");
         break;
     case KS_UNEQUAL_WORK:
         say_unequal_work(out, of);

@@ -41,10 +41,7 @@ const char *ks_change_operation(const struct ks_change *change)
     const struct ks_item *base = change->item[0], *test = change->item[1];
     if (!base || !test)
         return ks_item_operation(base ? base : test);
-    bool refines = !base->traits.op ||
-                   (base->traits.op == KS_OP_CONV && !base->traits.variant &&
-                    (test->traits.op == KS_OP_CONV || test->traits.op == KS_OP_DEPTHWISE_CONV));
-    return ks_item_operation(refines ? test : base);
+    return ks_items_operation(base, test);
 }
 
 void ks_operation_times_add(struct ks_operation_times *times, const struct ks_change *change)

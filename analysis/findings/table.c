@@ -62,6 +62,8 @@ static const struct rule {
 
     {"settings_differ", KS_FINDING_CAVEAT, ks_find_settings_differ, NULL,
      "Fix those keys with where=, or pair on them with on=."},
+    {"setup_differs", KS_FINDING_CAVEAT, ks_find_setup_differs, NULL,
+     "Weigh that against the iterations that a process runs, or cache the compiled model."},
     {"metrics_disagree", KS_FINDING_CAVEAT, ks_find_metrics_disagree, NULL,
      "Choose the one that matters to you with metric=."},
     {"unexplained", KS_FINDING_CAVEAT, ks_find_unexplained, NULL,

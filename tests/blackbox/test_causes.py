@@ -396,7 +396,9 @@ def test_a_timeline_that_outlasts_its_timing_is_not_blamed_on_profiling(cpu):
         trace(kernel(SGEMM, 20 * MS), latency=ms * MS, busy_ns=200 * MS, source="import")
         for ms in (2, 3)
     )
-    assert Pair(cpu, base, test).says("unexplained", "timing ends")["reasons"] == ["ends_early"]
+    assert Pair(cpu, base, test, metric="latency").says("unexplained", "timing ends")[
+        "reasons"
+    ] == ["ends_early"]
 
 
 def test_layers_of_one_name_that_swap_places_have_not_changed_tactic(cpu):

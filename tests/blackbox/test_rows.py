@@ -431,3 +431,32 @@ def test_whole_captures_must_hold_equal_work(cpu, base, test, unequal):
     assert (pair["verdict"] == "incomparable") == unequal
     if unequal:
         assert f"{base[0][1]} and {test[0][1]} times" in pair["findings"][0]["message"]
+
+
+def test_steps_without_kernels_are_compared_only_on_request(cpu):
+    full = trace(cpu, kernel(SGEMM, 900), **latency(1000))
+    empty = trace(cpu, capture="empty", **latency(10))
+    pair = pair_of(cpu, full, empty)
+    assert (pair["verdict"], codes(pair)[0]) == ("incomparable", "not_comparable")
+    assert "test run's capture holds no kernels" in pair["findings"][0]["message"]
+    assert pair_of(cpu, empty, full)["verdict"] == "incomparable"
+    assert pair_of(cpu, full, empty, metric="latency")["speedup"]["value"] == pytest.approx(100)
+
+
+def test_steps_that_do_not_wait_for_the_gpu_are_not_the_default_metric(cpu):
+    def run(gpu_ms, step_ms):
+        busy = {"busy_ns": 4_000_000 * gpu_ms, **latency(1_000_000 * step_ms)}
+        return trace(cpu, kernel(SGEMM, 1_000_000 * gpu_ms), **busy)
+
+    pair = pair_of(cpu, run(10, 11), run(70, 10))
+    assert (pair["metric"], pair["verdict"], codes(pair)[0]) == ("kernel", "slower", "implausible")
+    assert pair_of(cpu, run(10, 11), run(12, 10))["metric"] == "latency"
+
+
+def test_a_long_compilation_is_mentioned(cpu):
+    def run(seconds):
+        return engine(cpu, figures={"compile_ns": int(seconds * 1e9)}, **latency(100))
+
+    (finding,) = pair_of(cpu, run(1), run(5))["findings"]
+    assert finding["message"].endswith("takes 1.00 s against 5.00 s to compile.")
+    assert codes(pair_of(cpu, run(3), run(5))) == codes(pair_of(cpu, run(0.1), run(0.9))) == []
