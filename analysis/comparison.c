@@ -71,8 +71,9 @@ static int find(void *context, struct ks_error *err)
     return writing->findings ? 0 : ks_fail_memory(err);
 }
 
-static int write_pair(struct ks_buf *out, const struct ks_explanation *explanation,
-                      const json_t *on, struct ks_error *err)
+static int write_pair(struct ks_buf *out, bool *discredited,
+                      const struct ks_explanation *explanation, const json_t *on,
+                      struct ks_error *err)
 {
     json_auto_t *head = ks_pair_to_json(explanation->pair, on);
     if (ks_json_put(head, "accounting", accounting(explanation), err))
@@ -86,6 +87,8 @@ static int write_pair(struct ks_buf *out, const struct ks_explanation *explanati
     ks_buf_puts(out, ",\"findings\":");
     ks_json_write(out, writing.findings, JSON_COMPACT);
     ks_buf_puts(out, "}");
+    *discredited =
+        ks_findings_discredit(writing.findings, ks_metric_names[explanation->pair->metric]);
     json_decref(writing.findings);
     return status ? -1 : check_size(out, err);
 }
@@ -94,18 +97,19 @@ int ks_comparison_add(struct ks_comparison *comparison, const struct ks_run *bas
                       const struct ks_run *test, struct ks_error *err)
 {
     struct ks_pair pair = ks_pair_judge(base, test, comparison->question);
+    struct ks_explanation explanation;
+    comparison->pairs.limit = MAX_BYTES;
+    bool failed = ks_explain(&explanation, &pair, err) ||
+                  write_pair(&comparison->pairs, &pair.discredited, &explanation,
+                             comparison->pairing->on, err) ||
+                  ks_sweep_add(&comparison->sweep, &pair, comparison->pairing->on, err);
+    ks_explanation_clear(&explanation);
+
     ks_summary_add(&comparison->all, &pair);
     if (comparison->arms && test->head.arm > 0 && test->head.arm < KS_MAX_ARMS)
         ks_summary_add(&comparison->by_arm[test->head.arm], &pair);
     comparison->not_paired +=
         pair.verdict != KS_INCOMPARABLE && pair.estimate.evidence == KS_REPEATED;
-
-    struct ks_explanation explanation;
-    comparison->pairs.limit = MAX_BYTES;
-    bool failed = ks_explain(&explanation, &pair, err) ||
-                  write_pair(&comparison->pairs, &explanation, comparison->pairing->on, err) ||
-                  ks_sweep_add(&comparison->sweep, &pair, comparison->pairing->on, err);
-    ks_explanation_clear(&explanation);
     return failed ? -1 : 0;
 }
 

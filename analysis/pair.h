@@ -38,6 +38,7 @@ struct ks_pair {
     struct ks_estimate estimate;    /* unless incomparable */
     double threshold_percent;
     struct ks_balance balance;
+    bool discredited; /* set from its findings: the figures of its verdict cannot be right */
 };
 
 /* Why no ratio of two runs can be right. */

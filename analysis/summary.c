@@ -97,7 +97,7 @@ static enum ks_gate gate_of(const struct ks_pair *pair)
     if (pair->base->head.status == KS_RUN_UNSUPPORTED &&
         pair->test->head.status == KS_RUN_UNSUPPORTED)
         return KS_GATE_PASS;
-    if (pair->verdict == KS_INCOMPARABLE)
+    if (pair->verdict == KS_INCOMPARABLE || pair->discredited)
         return KS_GATE_INCOMPARABLE;
     /* A search for the test run that comes up with the baseline has found nothing to test. */
     const struct ks_question *question = pair->question;

@@ -1,5 +1,6 @@
 #include "cli/gate.h"
 
+#include "analysis/findings.h"
 #include "analysis/pairing.h"
 #include "analysis/report/table.h"
 #include "analysis/summary.h"
@@ -93,12 +94,17 @@ static bool is_skipped(const json_t *pair, const char *side)
     return ks_text_is(ks_json_text(run, "status"), "unsupported");
 }
 
+static const char *discredit(const json_t *pair)
+{
+    return ks_findings_discredit(json_object_get(pair, "findings"), ks_json_text(pair, "metric"));
+}
+
 /* The higher, the likelier it is why the gate fails: files may well hold the same run. */
 static int blame(const json_t *pair)
 {
     if (ks_text_is(ks_json_text(pair, "verdict"), "incomparable"))
         return is_skipped(pair, "base") && is_skipped(pair, "test") ? 1 : 3;
-    return ks_json_int(pair, "base") == ks_json_int(pair, "test") ? 2 : 0;
+    return discredit(pair) ? 3 : ks_json_int(pair, "base") == ks_json_int(pair, "test") ? 2 : 0;
 }
 
 static void say_bad_pair(struct ks_buf *out, const json_t *comparison)
@@ -115,6 +121,10 @@ static void say_bad_pair(struct ks_buf *out, const json_t *comparison)
         say_place(out, pair, comparison);
         ks_buf_puts(out, " cannot be compared");
         say_why_incomparable(out, pair);
+    } else if (discredit(pair)) {
+        ks_buf_puts(out, "a result");
+        say_place(out, pair, comparison);
+        ks_buf_printf(out, " is implausible. %s", discredit(pair));
     } else {
         ks_buf_printf(out, "both sides select run %lld", base);
         say_place(out, pair, comparison);

@@ -15,8 +15,9 @@ static void say_what_lacks(struct ks_buf *message, const struct ks_run *run, int
         return;
     ks_buf_join(message, " ", side ? "The test run" : "The base run");
     if (head->status != KS_RUN_OK) {
-        ks_buf_printf(message, " is %s: %s.", ks_run_status_names[head->status],
+        ks_buf_printf(message, " is %s: %s", ks_run_status_names[head->status],
                       head->reason ? head->reason : "no reason was recorded");
+        ks_buf_puts(message, message->size && message->data[message->size - 1] == '.' ? "" : ".");
         return;
     }
     ks_buf_printf(message, " has no %s metric%s.", ks_metric_names[metric],
@@ -69,8 +70,11 @@ static void say_obstacle(struct ks_finding *out, const struct ks_explanation *of
     case KS_NO_OBSTACLE:
         break;
     case KS_LACKS_METRIC:
-        say_what_lacks(&out->message, pair->base, 0, metric);
-        say_what_lacks(&out->message, pair->test, 1, metric);
+        /* Beside a run that has no metric at all, the other's may be any. */
+        if (test->status == KS_RUN_OK || base->status != KS_RUN_OK)
+            say_what_lacks(&out->message, pair->base, 0, metric);
+        if (base->status == KS_RUN_OK || test->status != KS_RUN_OK)
+            say_what_lacks(&out->message, pair->test, 1, metric);
         break;
     case KS_NO_KERNELS:
         ks_buf_printf(&out->message, "The %s run's capture holds no kernels, and the other's does.",

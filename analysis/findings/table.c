@@ -246,3 +246,16 @@ json_t *ks_run_findings(const struct ks_run *run)
     ks_breakdown_clear(&breakdown);
     return ranked_list(&ranking);
 }
+
+const char *ks_findings_discredit(const json_t *findings, const char *metric)
+{
+    bool summed = ks_text_index(ks_metric_names, metric) > KS_THROUGHPUT;
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        const json_t *finding = json_array_get(findings, i);
+        bool of_timing =
+            ks_text_is(ks_json_text(json_object_get(finding, "evidence"), "check"), "timing");
+        if (ks_text_is(ks_json_text(finding, "code"), "implausible") && !(of_timing && summed))
+            return ks_json_text(finding, "message");
+    }
+    return NULL;
+}

@@ -18,6 +18,8 @@ import pytest
 from contract import CheckedDaemon
 from harness import clean_environment
 
+# Real tools' files, which are not ours to publish.
+SHARED = Path(os.environ.get("KERNSCOPE_SHARED") or Path(__file__).resolve().parents[3] / "shared")
 HANG_GUARD_S = 90
 PR_SET_CHILD_SUBREAPER = 36
 # GCC's UBSan ignores log_path beside ASan, so what the programs print is searched too.

@@ -1,14 +1,11 @@
 """What holds one run back: a feature that it went without, a faster tactic, and the host."""
 
-import os
-from pathlib import Path
-
 import pytest
 
 from jobs import quick
+from rig import SHARED
 from runfiles import export, file_of, head, lines_of, stored, upload
 
-SHARED = Path(os.environ.get("KERNSCOPE_SHARED") or Path(__file__).resolve().parents[3] / "shared")
 US, MS = 1000, 1000_000
 HMMA = "ampere_fp16_s16816gemm_fp16_128x128_ldg8_f2f_stages_32x5_tn"
 HALF = "ampere_fp16_sgemm_fp16_128x64_tn"

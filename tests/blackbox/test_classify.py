@@ -2,16 +2,14 @@
 
 import collections
 import json
-import os
-from pathlib import Path
 
 import pytest
 
 from contract import assert_refused
 from harness import API
+from rig import SHARED
 from runfiles import export, file_of, head, lines_of, stored
 
-SHARED = Path(os.environ.get("KERNSCOPE_SHARED", Path(__file__).parents[3] / "shared"))
 FACTS = ("op", "precision", "tensor_core", "sparse")
 GEMM = "sm86_xmma_gemm_f16f16_f16f32_f32_tn_n_tilesize64x96x32_tensor16x8x16"
 

@@ -5,7 +5,6 @@ folder `shared` beside the checkout, or of the one that KERNSCOPE_SHARED names.
 """
 
 import json
-import os
 import re
 from collections import Counter
 from functools import cached_property
@@ -14,9 +13,9 @@ from pathlib import Path
 import pytest
 
 from forms import imported
+from rig import SHARED
 from runfiles import export, upload
 
-SHARED = Path(os.environ.get("KERNSCOPE_SHARED") or Path(__file__).resolve().parents[3] / "shared")
 CORPUS = SHARED / "corpus"
 if not CORPUS.is_dir():
     pytest.skip(f"{CORPUS} is absent; KERNSCOPE_SHARED names its parent", allow_module_level=True)

@@ -64,6 +64,11 @@ CASES = {
     "no point in common": ([run("b", 3)], INCOMPARABLE, "no value of m in common"),
     "out of memory": ([GOOD[0], failed("b", 2, "out_of_memory")], INCOMPARABLE, "out_of_memory"),
     "unsupported": ([GOOD[0], failed("b", 2, "unsupported")], INCOMPARABLE, "unsupported"),
+    "wrong output": (
+        [GOOD[0], run("b", 2, 0.5, check_error=40)],
+        INCOMPARABLE,
+        "m=2 is implausible",
+    ),
     "all failed": ([failed("b", 1), failed("b", 2)], INCOMPARABLE, "broke down"),
     "a newer failure": ([*GOOD, failed("b", 2, measured_at=LATER)], INCOMPARABLE, "at m=2"),
     "a failure with no parameters": ([*GOOD, failed("b", 0, params={})], INCOMPARABLE, "failed"),

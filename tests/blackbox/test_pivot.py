@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import os
 from itertools import product
 from pathlib import Path
 from urllib.parse import urlencode
@@ -14,9 +13,9 @@ from pytest import approx
 from contract import assert_refused
 from harness import API
 from jobs import quick
+from rig import SHARED
 from runfiles import file_of, head, stored
 
-SHARED = Path(os.environ.get("KERNSCOPE_SHARED") or Path(__file__).resolve().parents[3] / "shared")
 CARDS = """model,device,batch,latency_ms,env.driver
 heron,Card A,64,OOM,535.10
 heron,Card A,8,6.4,535.10

@@ -2,18 +2,16 @@
 
 import itertools
 import json
-import os
 import shutil
 import subprocess
 import uuid
-from pathlib import Path
 
 import pytest
 
 from contract import codes
+from rig import SHARED
 from runfiles import file_of, head, stored, upload
 
-SHARED = Path(os.environ.get("KERNSCOPE_SHARED") or Path(__file__).resolve().parents[3] / "shared")
 needs_shared = pytest.mark.skipif(not (SHARED / "cases").is_dir(), reason=f"{SHARED} is absent")
 MS = 1_000_000
 
