@@ -83,15 +83,25 @@ static int read_row(const struct ks_value *row, void *list, struct ks_error *err
 int ks_rows_select(struct ks_list *out, struct ks_db *db, const char *from, struct ks_args args,
                    struct ks_error *err)
 {
+    const struct ks_field *fields = out->schema->fields;
     struct ks_buf sql = KS_BUF(KS_MAX_SQL_BYTES);
     for (size_t i = 0; i < out->schema->field_count; i++) {
-        const struct ks_field *field = &out->schema->fields[i];
         ks_buf_puts(&sql, i ? ", " : "SELECT ");
-        ks_buf_puts(&sql, field->type == KS_F_NAME ? "(SELECT text FROM names WHERE id = " : "");
-        add_column(&sql, field);
-        ks_buf_puts(&sql, field->type == KS_F_NAME ? ")" : "");
+        if (fields[i].type == KS_F_NAME)
+            ks_buf_printf(&sql, "name%zu.text", i);
+        else
+            add_column(&sql, &fields[i]);
     }
-    ks_buf_printf(&sql, " FROM %s", from);
+    /* A join keeps its cursor from row to row, which a subquery does not. */
+    int table = (int)strcspn(from, " ");
+    ks_buf_printf(&sql, " FROM %.*s", table, from);
+    for (size_t i = 0; i < out->schema->field_count; i++) {
+        if (fields[i].type != KS_F_NAME)
+            continue;
+        ks_buf_printf(&sql, " LEFT JOIN names AS name%zu ON name%zu.id = ", i, i);
+        add_column(&sql, &fields[i]);
+    }
+    ks_buf_puts(&sql, from + table);
     int status = ks_buf_check(&sql, "a query", err);
     if (!status)
         status = ks_db_each(db, sql.data, args, read_row, out, err);

@@ -5,7 +5,7 @@
 
 enum { KS_MAX_SQL_BYTES = 1 << 16 };
 
-/* Appends to `out` the rows of "SELECT <columns> FROM " + `from`. */
+/* Appends to `out` the rows of "SELECT <columns> FROM " + `from`, which starts with one table. */
 int ks_rows_select(struct ks_list *out, struct ks_db *db, const char *from, struct ks_args args,
                    struct ks_error *err);
 /* The same for one row, into an initialised record. Finding none is KS_E_NOT_FOUND. */

@@ -21,26 +21,41 @@ struct node {
 
 struct search {
     struct ks_matching *matching;
+    bool only_numbered, quantizes[2];
     struct ks_set nodes;
-    uint32_t *parent; /* a forest over the candidates */
-    struct ks_error *err;
-    uint32_t at; /* the candidate whose nodes are visited */
-    bool quantizes[2];
+    struct use {
+        uint32_t at; /* a candidate's position */
+        const struct node *node;
+    } * uses;
+    size_t use_count, use_capacity;
 };
 
-typedef int visitor(struct search *search, struct node *node);
-
-static int visit_node(struct search *search, const char *text, size_t length, visitor *visit)
+static int add_node(struct search *search, uint32_t at, const char *text, size_t length,
+                    struct ks_error *err)
 {
-    if (!length)
+    const struct ks_candidate *all = search->matching->all, *each = &all[at];
+    bool numbered = length && ks_node_is_numbered(text, length);
+    search->quantizes[each->side] |= ks_text_starts(text, "QuantizeLinear");
+    if (!length || (search->only_numbered && !numbered))
         return 0;
-    struct node *node = ks_set_get(&search->nodes, text, length, search->err);
+    struct use *uses =
+        ks_array_grow(search->uses, search->use_count, &search->use_capacity, sizeof *uses, err);
+    search->uses = uses ? uses : search->uses;
+    struct node *node = uses ? ks_set_get(&search->nodes, text, length, err) : NULL;
     if (!node)
         return -1;
-    node->numbered = ks_node_is_numbered(text, length);
-    search->quantizes[search->matching->all[search->at].side] |=
-        ks_text_starts(text, "QuantizeLinear");
-    return visit(search, node);
+    uses[search->use_count++] = (struct use){at, node};
+    uint32_t *first = &node->first[each->side];
+    node->numbered = numbered;
+    node->layers[each->side] += !*first || all[*first - 1].layer != each->layer;
+    *first = *first ? *first : at + 1;
+    return 0;
+}
+
+static void search_clear(struct search *search)
+{
+    ks_set_free(&search->nodes);
+    free(search->uses);
 }
 
 static bool has_nodes(const struct ks_candidate *each)
@@ -50,32 +65,23 @@ static bool has_nodes(const struct ks_candidate *each)
            !(item->engine_layer && ks_item_converts(item));
 }
 
-static int visit_all(struct search *search, visitor *visit)
+static int find_nodes(struct search *search, struct ks_error *err)
 {
-    for (search->at = 0; search->at < search->matching->count; search->at++) {
-        const struct ks_candidate *each = &search->matching->all[search->at];
+    for (uint32_t at = 0; at < search->matching->count; at++) {
+        const struct ks_candidate *each = &search->matching->all[at];
         if (!has_nodes(each))
             continue;
         const struct ks_layer *layer = each->item->engine_layer;
         for (const char *line = layer ? layer->sources : NULL; line && *line;) {
             size_t length = strcspn(line, "\n");
-            if (visit_node(search, line, length, visit))
+            if (add_node(search, at, line, length, err))
                 return -1;
             line += length + (line[length] != '\0');
         }
         for (struct ks_nodes nodes = ks_nodes_of(each->item); ks_nodes_next(&nodes);)
-            if (visit_node(search, nodes.text, nodes.length, visit))
+            if (add_node(search, at, nodes.text, nodes.length, err))
                 return -1;
     }
-    return 0;
-}
-
-static int count_layer(struct search *search, struct node *node)
-{
-    const struct ks_candidate *all = search->matching->all, *each = &all[search->at];
-    uint32_t *first = &node->first[each->side];
-    node->layers[each->side] += !*first || all[*first - 1].layer != each->layer;
-    *first = *first ? *first : search->at + 1;
     return 0;
 }
 
@@ -99,8 +105,8 @@ static bool is_renumbered(const struct search *search)
     for (size_t i = 0; i < search->nodes.count; i++) {
         const struct node *node = ks_set_at(&search->nodes, i);
         for (int side = 0; side < 2; side++)
-            numbered[side] += node->numbered && node->first[side];
-        if (node->numbered && node->first[0] && node->first[1]) {
+            numbered[side] += node->first[side] != 0;
+        if (node->first[0] && node->first[1]) {
             common++;
             clashes += other_inputs(all[node->first[0] - 1].item, all[node->first[1] - 1].item);
         }
@@ -109,12 +115,6 @@ static bool is_renumbered(const struct search *search)
     size_t needed_percent = search->quantizes[0] != search->quantizes[1] ? 90 : 50;
     return fewer >= MIN_NUMBERED_NODES &&
            (100 * common < needed_percent * fewer || 4 * clashes > common);
-}
-
-static int mark(struct search *search, struct node *node)
-{
-    search->matching->all[search->at].misnamed |= node->numbered;
-    return 0;
 }
 
 static bool may_be_numbered(const struct ks_candidate *each)
@@ -128,10 +128,11 @@ int ks_mark_misnamed(struct ks_matching *matching, struct ks_error *err)
     size_t first = 0;
     while (first < matching->count && !may_be_numbered(&matching->all[first]))
         first++;
-    struct search search = {matching, KS_SET(struct node), .err = err};
-    bool failed = first < matching->count && (visit_all(&search, count_layer) ||
-                                              (is_renumbered(&search) && visit_all(&search, mark)));
-    ks_set_free(&search.nodes);
+    struct search search = {matching, .only_numbered = true, .nodes = KS_SET(struct node)};
+    bool failed = first < matching->count && find_nodes(&search, err);
+    for (size_t i = !failed && is_renumbered(&search) ? search.use_count : 0; i--;)
+        matching->all[search.uses[i].at].misnamed = true;
+    search_clear(&search);
     return failed ? -1 : 0;
 }
 
@@ -150,13 +151,16 @@ static void join(uint32_t *parent, uint32_t a, uint32_t b)
     parent[a > b ? a : b] = a > b ? b : a;
 }
 
-static int join_node(struct search *search, struct node *node)
+static void join_by_nodes(uint32_t *parent, const struct search *search)
 {
-    bool misleads = node->numbered && search->matching->all[search->at].misnamed;
-    if (!misleads && node->first[0] && node->first[1] && node->layers[0] <= MAX_LAYERS_OF_NODE &&
-        node->layers[1] <= MAX_LAYERS_OF_NODE)
-        join(search->parent, search->at, node->first[0] - 1);
-    return 0;
+    for (size_t i = 0; i < search->use_count; i++) {
+        const struct use *use = &search->uses[i];
+        const struct node *node = use->node;
+        bool misleads = node->numbered && search->matching->all[use->at].misnamed;
+        if (!misleads && node->first[0] && node->first[1] &&
+            node->layers[0] <= MAX_LAYERS_OF_NODE && node->layers[1] <= MAX_LAYERS_OF_NODE)
+            join(parent, use->at, node->first[0] - 1);
+    }
 }
 
 /* A Myelin region names only its first and last node. The other side's layers between the two that
@@ -186,23 +190,24 @@ static void fill_regions(struct ks_matching *matching, uint32_t *is_region)
 
 int ks_match_sources(struct ks_matching *matching, struct ks_error *err)
 {
-    struct search search = {matching, KS_SET(struct node),
-                            calloc(matching->count + 1, sizeof(uint32_t)), .err = err};
-    if (!search.parent)
+    struct search search = {matching, .nodes = KS_SET(struct node)};
+    uint32_t *parent = calloc(matching->count + 1, sizeof *parent); /* a forest of the candidates */
+    if (!parent)
         return ks_fail_memory(err);
     for (uint32_t i = 0; i < matching->count; i++)
-        search.parent[i] = i;
-    bool failed = visit_all(&search, count_layer) || visit_all(&search, join_node);
+        parent[i] = i;
+    bool failed = find_nodes(&search, err);
+    join_by_nodes(parent, &search);
     for (size_t i = matching->count; !failed && i--;) {
-        struct ks_candidate *root = &matching->all[root_of(search.parent, (uint32_t)i)];
+        struct ks_candidate *root = &matching->all[root_of(parent, (uint32_t)i)];
         if (root->side != matching->all[i].side && !root->row)
             root->row = ks_matching_new_row(matching, KS_BY_SOURCES);
         matching->all[i].row = root->row;
     }
     if (!failed)
-        fill_regions(matching, search.parent);
-    free(search.parent);
-    ks_set_free(&search.nodes);
+        fill_regions(matching, parent);
+    free(parent);
+    search_clear(&search);
     return failed ? -1 : 0;
 }
 

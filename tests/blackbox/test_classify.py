@@ -104,7 +104,7 @@ def test_show_has_an_imports_figures_and_the_traits(shared_lab, cpu, run):
     shown = shared_lab.client(cpu, "show", run, "--top", 1).stdout
     lines = [" ".join(line.split()) for line in shown.splitlines()]
     assert {"mean 2.50 us", "file a.log", "file b.json", "compile 3.00 ms"} <= set(lines)
-    assert f"5.00 ns conv fp16 yes no {GEMM[:53]}... first" in lines
+    assert f"5 ns conv fp16 yes no {GEMM[:53]}... first" in lines
     assert "and 2 more; --top shows them" in lines
 
 
