@@ -9,6 +9,7 @@
 
 enum { MAX_SIDE_KERNELS = 16 };
 
+const char *const ks_side_names[] = {"base", "test", NULL};
 const char *const ks_grouping_names[] = {"layer",     "kernel",      "operation",
                                          "precision", "tensor_core", NULL};
 

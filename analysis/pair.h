@@ -5,6 +5,8 @@
 #include "analysis/verdict.h"
 #include "core/selector.h"
 
+extern const char *const ks_side_names[]; /* "base" and "test" */
+
 /* How rows are rolled up. */
 enum ks_grouping {
     KS_UNGROUPED,

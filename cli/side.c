@@ -16,8 +16,6 @@
 
 enum { MAX_FILES = 4096 /* as many as the worker takes */, CHUNK_BYTES = 1 << 16 };
 
-const char *const ks_side_names[] = {"base", "test", NULL};
-
 const struct ks_param ks_side_options[] = {
     {"label", KS_P_LIST,
      .help = "KEY=VALUE: a label for files' runs. This and the next eight may begin with base: or "

@@ -5,7 +5,6 @@
 #include "cli/verb.h"
 #include "daemon/imports.h"
 
-extern const char *const ks_side_names[];
 /* What `kernscope import` takes. A value is for both sides, or begins with "base:" or "test:". */
 extern const struct ks_param ks_side_options[];
 

@@ -5,8 +5,6 @@
 
 #include <math.h>
 
-static const char *const side_names[] = {"base", "test"};
-
 static void say_what_lacks(struct ks_buf *message, const struct ks_run *run, int side,
                            enum ks_metric metric)
 {
@@ -78,7 +76,7 @@ static void say_obstacle(struct ks_finding *out, const struct ks_explanation *of
         break;
     case KS_NO_KERNELS:
         ks_buf_printf(&out->message, "The %s run's capture holds no kernels, and the other's does.",
-                      side_names[test->capture == KS_CAPTURE_EMPTY]);
+                      ks_side_names[test->capture == KS_CAPTURE_EMPTY]);
         ks_buf_puts(&out->next, "Record the GPU's activity too. If that side is meant to run "
                                 "without one, ask for metric=latency.");
         break;
@@ -93,8 +91,8 @@ static void say_obstacle(struct ks_finding *out, const struct ks_explanation *of
         ks_buf_printf(&out->message,
                       "The %s run does not say how many iterations its kernels make, and the other "
                       "does; import it with iterations=.",
-                      side_names[!ks_is_whole_capture(base) ||
-                                 (metric == KS_LAYERS && base->layer_ns != KS_NULL)]);
+                      ks_side_names[!ks_is_whole_capture(base) ||
+                                    (metric == KS_LAYERS && base->layer_ns != KS_NULL)]);
         break;
     case KS_ITERATIONS_DIFFER:
         ks_buf_printf(&out->message,
@@ -128,12 +126,12 @@ void ks_find_rows_not_comparable(struct ks_finding *out, const struct ks_explana
                         side[1].timed && side[1].kind != KS_ITEMS_TACTIC};
     if (detailed[0] != detailed[1])
         ks_buf_printf(&out->message, "Only the %s run has times for its kernels or layers.",
-                      side_names[detailed[1]]);
+                      ks_side_names[detailed[1]]);
     else if (side[0].whole_capture != side[1].whole_capture)
         ks_buf_printf(&out->message,
                       "The %s run's rows are totals of its whole capture, and the other's are an "
                       "iteration's.",
-                      side_names[side[1].whole_capture]);
+                      ks_side_names[side[1].whole_capture]);
     else if (detailed[0])
         say_obstacle(out, of, KS_KERNEL);
     if (out->message.size)

@@ -8,8 +8,6 @@
 
 enum { MAX_CROSSOVERS = 1000 };
 
-static const char *const sides[] = {"base", "test"};
-
 struct contest {
     const struct ks_grid *grid;
     size_t column; /* of speed-ups, or KS_NOWHERE */
@@ -110,7 +108,7 @@ static json_t *end_of(struct contest contest, size_t row, size_t winner, size_t 
     bool of_sides = contest.column != KS_NOWHERE;
     return json_pack("{sI sI so so}", "row", (json_int_t)row, "column",
                      (json_int_t)(of_sides ? contest.column : winner), "winner",
-                     of_sides ? json_string(sides[winner])
+                     of_sides ? json_string(ks_side_names[winner])
                               : ks_keys_label(grid->pivot->keys[KS_COLUMNS],
                                               grid->lines[KS_COLUMNS].runs[winner]),
                      "lead", ks_json_from_real(lead(contest, row, winner, other)));

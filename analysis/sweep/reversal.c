@@ -16,7 +16,6 @@ enum {
     MAX_MESSAGE_BYTES = 4096
 };
 
-static const char *const sides[] = {"base", "test"};
 static const char *const jumpers[] = {NULL, "base", "test", "both"};
 
 /* Reversals that stand together in the sorted list. */
@@ -138,10 +137,10 @@ static json_t *evidence(struct stretch group, const struct stretch *places, size
     return json_pack("{sI ss sO sO ss? ss? sI sI sO sI sI}", "arm", (json_int_t)it->space->arm,
                      "key", it->space->axes[it->axis].key, "from", level_at(it, it->from)->value,
                      "to", level_at(it, it->to)->value, "winner",
-                     it->winner ? sides[it->winner > 0] : NULL, "cost_jumps", jumpers[it->jumps],
-                     "count", (json_int_t)group.count, "lines", (json_int_t)it->lines, "crossovers",
-                     list, "crossover_count", (json_int_t)place_count, "sweep_total",
-                     (json_int_t)total);
+                     it->winner ? ks_side_names[it->winner > 0] : NULL, "cost_jumps",
+                     jumpers[it->jumps], "count", (json_int_t)group.count, "lines",
+                     (json_int_t)it->lines, "crossovers", list, "crossover_count",
+                     (json_int_t)place_count, "sweep_total", (json_int_t)total);
 }
 
 /* A user's text, cut short and on one line. */
@@ -164,7 +163,8 @@ static struct ks_phrase say_speedup(const struct ks_spot *spot)
     struct ks_phrase phrase;
     double speedup = exp(spot->log_speedup);
     if (isnan(speedup))
-        snprintf(phrase.text, sizeof phrase.text, "%s is out of memory", sides[spot->winner < 0]);
+        snprintf(phrase.text, sizeof phrase.text, "%s is out of memory",
+                 ks_side_names[spot->winner < 0]);
     else
         snprintf(phrase.text, sizeof phrase.text,
                  speedup < 0.01 ? "%.2gx"
@@ -196,7 +196,8 @@ static void say_turn(struct ks_buf *out, const struct ks_reversal *it, const cha
 {
     const struct ks_spot *ends[] = {it->from, it->to};
     for (size_t i = 0; i < KS_COUNT(ends); i++)
-        ks_buf_printf(out, "%s %s %s at %s %s (%s)", i ? " but" : ":", sides[(it->winner > 0) == i],
+        ks_buf_printf(out, "%s %s %s at %s %s (%s)", i ? " but" : ":",
+                      ks_side_names[(it->winner > 0) == i],
                       ends[i]->sure_winner ? "wins" : "is slightly ahead", key,
                       level_at(it, ends[i])->text, say_speedup(ends[i]).text);
     if (it->peak != it->to && it->to->sure_winner)
@@ -224,9 +225,9 @@ static void say_jump(struct ks_buf *out, const struct ks_reversal *it, const cha
     if (it->jumps == KS_BOTH_JUMP)
         ks_buf_printf(out, ", and base's %s.", ks_say_share(other).text);
     else if (fabs(other) < 0.005)
-        ks_buf_printf(out, ", while %s's is flat.", sides[!s]);
+        ks_buf_printf(out, ", while %s's is flat.", ks_side_names[!s]);
     else
-        ks_buf_printf(out, ", while %s's %s %s.", sides[!s], other > 0 ? "rises" : "falls",
+        ks_buf_printf(out, ", while %s's %s %s.", ks_side_names[!s], other > 0 ? "rises" : "falls",
                       ks_say_share(fabs(other)).text);
     if (!it->winner && it->jumps != KS_BOTH_JUMP)
         ks_buf_printf(out, " The speed-up goes from %s to %s.", say_speedup(it->from).text,

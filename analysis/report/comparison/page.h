@@ -3,6 +3,7 @@
 #ifndef KS_REPORT_PAGE_H
 #define KS_REPORT_PAGE_H
 #include "analysis/names.h"
+#include "analysis/pair.h"
 #include "analysis/report/comparison.h"
 #include "analysis/words.h"
 
@@ -53,7 +54,6 @@ static inline const char *ks_plural(size_t count)
 }
 
 /* pair.c */
-extern const char *const ks_side_keys[2];
 json_t *ks_side_member(const json_t *pair, size_t side, const char *key);
 double ks_speedup_of(const json_t *pair_or_row);
 struct ks_phrase ks_say_speedup(double speedup);         /* "1.409x"; empty for NaN */

@@ -6,11 +6,9 @@
 #include <stdio.h>
 #include <string.h>
 
-const char *const ks_side_keys[2] = {"base", "test"};
-
 json_t *ks_side_member(const json_t *pair, size_t side, const char *key)
 {
-    return json_object_get(ks_member(pair, "sides", ks_side_keys[side]), key);
+    return json_object_get(ks_member(pair, "sides", ks_side_names[side]), key);
 }
 
 double ks_speedup_of(const json_t *pair_or_row)
@@ -87,7 +85,7 @@ json_t *ks_side_settings(const json_t *pair, size_t side)
     json_t *own = json_object(), *values;
     const char *key;
     json_object_foreach (json_object_get(pair, "differences"), key, values) {
-        json_t *value = json_object_get(values, ks_side_keys[side]);
+        json_t *value = json_object_get(values, ks_side_names[side]);
         if (!ks_text_is(key, "device_uuid") && value && !json_is_null(value))
             json_object_set(own, key, value);
     }

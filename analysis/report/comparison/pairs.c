@@ -61,7 +61,7 @@ void ks_pair_list_clear(struct ks_pair_list *list)
 
 static long long run_of(const json_t *pair, size_t side)
 {
-    return json_integer_value(json_object_get(pair, ks_side_keys[side]));
+    return json_integer_value(json_object_get(pair, ks_side_names[side]));
 }
 
 void ks_page_add_point(struct ks_page *page, const struct ks_pair_list *list, const json_t *pair)
@@ -303,7 +303,7 @@ void ks_page_sides(struct ks_page *page, const struct ks_pair_list *list)
             key_cells(&table, list, NULL);
             ks_table_cells(&table, header);
         }
-        const json_t *run = ks_member(pair, "sides", ks_side_keys[side]);
+        const json_t *run = ks_member(pair, "sides", ks_side_names[side]);
         key_cells(&table, list, pair);
         side_cell(&table, pair, side, NULL);
         ks_table_value(&table, json_object_get(run, "rounds"));

@@ -147,7 +147,7 @@ static void header(struct ks_table *table, const struct ks_page *page, const str
     for (size_t side = 0; side < 2; side++)
         if (!isnan(view->total_ns[side]))
             ks_table_cells(
-                table, (const char *[]){ks_side_keys[side], view->grouped ? "share" : NULL, NULL});
+                table, (const char *[]){ks_side_names[side], view->grouped ? "share" : NULL, NULL});
     if (view->compared)
         ks_table_cells(table, (const char *[]){"change", "speed-up",
                                                view->has_intervals ? "interval" : NULL, NULL});
@@ -228,18 +228,19 @@ static void write_caption(struct ks_page *page, const struct view *view, const j
 {
     bool whole[2];
     for (size_t side = 0; side < 2; side++)
-        whole[side] = !isnan(view->total_ns[side]) &&
-                      ks_text_is(json_string_value(ks_member(pair, "rows_per", ks_side_keys[side])),
-                                 "capture");
+        whole[side] =
+            !isnan(view->total_ns[side]) &&
+            ks_text_is(json_string_value(ks_member(pair, "rows_per", ks_side_names[side])),
+                       "capture");
     bool timed[2] = {!isnan(view->total_ns[0]), !isnan(view->total_ns[1])};
     if (!timed[0] && !timed[1])
         ks_page_add(page, "Neither run has times for its work.");
     else if (timed[0] != timed[1])
-        ks_page_add(page, "Only %s has times for its work, %s.", ks_side_keys[timed[1]],
+        ks_page_add(page, "Only %s has times for its work, %s.", ks_side_names[timed[1]],
                     whole[timed[1]] ? "over the whole capture" : "an iteration");
     else if (whole[0] != whole[1])
         ks_page_add(page, "Times are of the whole capture for %s, and of an iteration for %s.",
-                    ks_side_keys[whole[1]], ks_side_keys[!whole[1]]);
+                    ks_side_names[whole[1]], ks_side_names[!whole[1]]);
     else if (!view->compared && json_object_get(pair, "row_count"))
         ks_page_add(page, "These times, of %s, cannot be set against each other.",
                     whole[0] ? "the whole captures" : "an iteration");

@@ -142,7 +142,7 @@ static void write_rule(struct ks_page *page, const json_t *rule, bool by_arm)
     } else {
         ks_page_add(page, "%s",
                     constant ? "No condition does better than always picking " : "Test wins when ");
-        ks_page_add_cut(page, constant ? ks_side_keys[!never] : text, page->room.text_width);
+        ks_page_add_cut(page, constant ? ks_side_names[!never] : text, page->room.text_width);
         ks_page_add(page, ".");
         add_record(page, rule, constant);
     }
