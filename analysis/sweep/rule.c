@@ -23,8 +23,8 @@ enum {
 /* A side that cannot run is taken as this much slower, and no side as more. */
 static const double worst_ratio = 32;
 
-static const char unexplained[] =
-    "Each side wins somewhere, but no condition on the keys predicts where. ";
+static const char unexplained[] = "Each side wins somewhere, but no condition on the keys is shown "
+                                  "to predict where; more points may show one. ";
 static const char note[] = "It says nothing outside the ranges measured, and goes stale with other "
                            "hardware or a new version of a library or driver.";
 

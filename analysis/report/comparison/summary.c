@@ -140,8 +140,11 @@ static void write_rule(struct ks_page *page, const json_t *rule, bool by_arm)
                     never ? "Base" : "Test", json_integer_value(json_object_get(rule, "decided")),
                     json_integer_value(json_object_get(rule, "points")));
     } else {
-        ks_page_add(page, "%s",
-                    constant ? "No condition does better than always picking " : "Test wins when ");
+        ks_page_add(
+            page, "%s",
+            constant
+                ? "These points are too few or too scattered to prove a rule beyond always picking "
+                : "Test wins when ");
         ks_page_add_cut(page, constant ? ks_side_names[!never] : text, page->room.text_width);
         ks_page_add(page, ".");
         add_record(page, rule, constant);
