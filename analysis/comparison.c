@@ -129,8 +129,7 @@ static json_t *findings(const struct ks_comparison *comparison)
          ks_summary_is_mixed(all) ? all->family_counts[KS_SLOWER] : 0},
         {"within_noise",
          "Pairs past the threshold by no more than the sweep's own scatter, which the summary "
-         "takes "
-         "for noise",
+         "takes for noise",
          "Measure those points again, with several rounds.",
          ks_summary_noise(all, KS_FASTER) + ks_summary_noise(all, KS_SLOWER)},
         {"unpaired", "Runs with no counterpart",

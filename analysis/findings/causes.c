@@ -17,8 +17,8 @@ static void collect_extra(struct ks_changes *changes, int side, struct ks_findin
         ks_changes_add_kernels(&kernels, i);
         for (size_t k = 0; k < kernels.count; k++) {
             struct ks_change extra = kernels.items[k];
-            double common = extra.launches[!side] * changes->scale[!side] /
-                            (extra.launches[side] * changes->scale[side]);
+            double common = extra.launches[!side] * changes->of->scale[!side] /
+                            (extra.launches[side] * changes->of->scale[side]);
             extra.ns[side] *= 1 - common;
             extra.ns[!side] = 0;
             if (!ks_launched_alike(changes, &extra) && extra.ns[side] > 0)

@@ -213,7 +213,7 @@ static void describe(struct ks_finding *out, const struct ks_changes *changes,
                   "touched_operations", ks_operation_times_json(&parts->operations[1], of),
                   "untouched_operations", ks_operation_times_json(&parts->operations[0], of)));
     say_untouched(out, changes, &parts->operations[0]);
-    out->at_stake_ns = rest->ns[0] * changes->scale[0];
+    out->at_stake_ns = rest->ns[0] * changes->of->scale[0];
 }
 
 /* A share means nothing of a partial list, nor between iterations of different sizes. */
@@ -221,8 +221,8 @@ void ks_find_capped_gain(struct ks_finding *out, const struct ks_explanation *of
 {
     const struct ks_breakdown *side = of->side;
     struct ks_changes changes = ks_changes_of(of);
-    if (!of->rows_compare || side[1].ns >= side[0].ns || changes.scale[0] != changes.scale[1] ||
-        of->work.rows->matched_by == KS_BY_CALL)
+    if (!of->rows_compare || side[1].ns >= side[0].ns ||
+        changes.of->scale[0] != changes.of->scale[1] || of->work.rows->matched_by == KS_BY_CALL)
         return;
     for (int s = 0; s < 2; s++)
         if (side[s].kind == KS_ITEMS_LAYERS && json_object_get(side[s].run->head.notes, "layers"))

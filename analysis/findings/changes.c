@@ -23,7 +23,7 @@ struct ks_changes ks_changes_of(const struct ks_explanation *of)
 {
     return (struct ks_changes){
         of,
-        {of->scale[0], of->scale[1]},
+
         .whole_ns = fmax(of->side[0].ns * of->scale[0], of->side[1].ns * of->scale[1])};
 }
 
@@ -117,18 +117,19 @@ void ks_changes_sort(struct ks_changes *changes)
 
 double ks_change_ns(const struct ks_changes *changes, const struct ks_change *change)
 {
-    return change->ns[1] * changes->scale[1] - change->ns[0] * changes->scale[0];
+    return change->ns[1] * changes->of->scale[1] - change->ns[0] * changes->of->scale[0];
 }
 
 double ks_change_ratio(const struct ks_changes *changes, const struct ks_change *change)
 {
-    return change->ns[1] * changes->scale[1] / (change->ns[0] * changes->scale[0]);
+    return change->ns[1] * changes->of->scale[1] / (change->ns[0] * changes->of->scale[0]);
 }
 
 bool ks_launched_alike(const struct ks_changes *changes, const struct ks_change *change)
 {
     double ratio = change->launches[1] / change->launches[0];
-    return fabs(ratio - 1) < 1e-9 || fabs(ratio * changes->scale[1] / changes->scale[0] - 1) < 1e-9;
+    return fabs(ratio - 1) < 1e-9 ||
+           fabs(ratio * changes->of->scale[1] / changes->of->scale[0] - 1) < 1e-9;
 }
 
 static enum ks_verdict verdict_for(double change_ns)
@@ -176,7 +177,7 @@ static double noise_bar(const struct ks_changes *changes)
 static bool has_rounds(const struct ks_changes *changes, const struct ks_change *change)
 {
     return !isnan(changes->of->work.rows[change->row].reach) &&
-           changes->scale[0] == changes->scale[1];
+           changes->of->scale[0] == changes->of->scale[1];
 }
 
 /* What is left of a change that goes the way of `sign`, once `allowed` is granted. */
@@ -186,7 +187,8 @@ static double excess_ns(const struct ks_changes *changes, const struct ks_change
     double ns = ks_change_ns(changes, change);
     return sign * ns <= 0
                ? ns
-               : sign * fmax(sign * (ns - change->ns[0] * changes->scale[0] * (allowed - 1)), 0);
+               : sign *
+                     fmax(sign * (ns - change->ns[0] * changes->of->scale[0] * (allowed - 1)), 0);
 }
 
 static bool stands_out(const struct ks_changes *changes, const struct ks_change *change, int sign,

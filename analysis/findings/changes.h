@@ -15,8 +15,7 @@ struct ks_change {
 
 struct ks_changes {
     const struct ks_explanation *of;
-    double scale[2]; /* from an iteration to the unit of the pair's difference */
-    double whole_ns; /* the longer side's rows, in that unit */
+    double whole_ns; /* the longer side's rows, in the unit of the pair's difference */
     struct ks_change *items;
     size_t count, capacity;
     bool no_memory;

@@ -11,7 +11,7 @@ enum { MAX_NAMED = 3, MAX_WORDS_BYTES = 4096, ROOM_FOR_NAMES = 90 };
 static bool keep_common_launches(const struct ks_changes *changes, struct ks_change *change)
 {
     const double *launches = change->launches;
-    double each[2] = {launches[0] * changes->scale[0], launches[1] * changes->scale[1]};
+    double each[2] = {launches[0] * changes->of->scale[0], launches[1] * changes->of->scale[1]};
     if (!change->item[0] || !change->item[1])
         return false;
     if (ks_launched_alike(changes, change))
@@ -83,7 +83,7 @@ static struct found find(struct ks_finding *out, const char *key, struct ks_chan
         const struct ks_change *change = &changes->items[i];
         if (!change->real)
             continue;
-        double clock_ns = change->ns[0] * changes->scale[0] * (allowed - 1);
+        double clock_ns = change->ns[0] * changes->of->scale[0] * (allowed - 1);
         if (found.count < MAX_NAMED)
             found.named[found.count] = change;
         found.one_kernel &=
@@ -140,7 +140,7 @@ static void say_same_kernel(struct ks_buf *out, const struct ks_changes *changes
                             const struct found *found, const char *way)
 {
     const struct ks_item *first = found->named[0]->item[0];
-    const char *each = changes->scale[0] != changes->scale[1] ? " an item" : "";
+    const char *each = changes->of->scale[0] != changes->of->scale[1] ? " an item" : "";
     struct ks_phrase kernel = ks_say_name(ks_item_tactic(first)),
                      factor = ks_say_factor(ks_change_ratio(changes, &found->all)),
                      times = ks_say_times(found->all.ns);
@@ -226,7 +226,7 @@ void ks_find_layer_changed(struct ks_finding *out, const struct ks_explanation *
                       found.count == 1 ? "is" : "are", ways[slower],
                       found.alike ? " alike, about " : "",
                       found.alike ? ks_say_factor(ks_change_ratio(&changes, &found.all)).text : "",
-                      changes.scale[0] != changes.scale[1] ? " an item" : "",
+                      changes.of->scale[0] != changes.of->scale[1] ? " an item" : "",
                       ks_say_times(found.all.ns).text);
         say_named(&out->message, &changes, &found, false);
         ks_buf_puts(&out->message, ".");

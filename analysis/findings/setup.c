@@ -1,5 +1,5 @@
 /* What a model costs before its first iteration, which no verdict counts. */
-#include "analysis/findings/rule.h"
+#include "analysis/findings/changes.h"
 
 #include <math.h>
 
@@ -21,16 +21,12 @@ void ks_find_setup_differs(struct ks_finding *out, const struct ks_explanation *
         if (!(base_ns > 0 && test_ns > 0) || fabs(test_ns - base_ns) < least_change_ns ||
             fabs(log(test_ns / base_ns)) < log(least_ratio))
             continue;
-        if (!out->evidence)
-            out->evidence = json_object();
         ks_buf_puts(&out->message,
                     out->message.size ? ", and" : "Before the first iteration, the model takes");
         ks_buf_printf(&out->message, " %s against %s to %s", ks_say_ns(base_ns).text,
                       ks_say_ns(test_ns).text, steps[i].verb);
-        out->message.no_memory |=
-            json_object_set_new(out->evidence, steps[i].figure,
-                                json_pack("{so so}", "base", ks_json_from_ns(base_ns), "test",
-                                          ks_json_from_ns(test_ns))) != 0;
+        ks_add_evidence(out, json_pack("{s{so so}}", steps[i].figure, "base",
+                                       ks_json_from_ns(base_ns), "test", ks_json_from_ns(test_ns)));
     }
     ks_buf_puts(&out->message, out->message.size ? "." : "");
 }

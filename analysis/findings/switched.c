@@ -123,10 +123,11 @@ static void say_one(struct ks_buf *out, const struct ks_changes *changes)
         return;
     bool clear = row->verdict == KS_FASTER || row->verdict == KS_SLOWER || change->is_part ||
                  ks_decides_verdict(of, ks_change_ns(changes, change));
-    ks_buf_printf(
-        out, ": %s%s (%s)",
-        clear ? ks_say_speed(ks_change_ratio(changes, change)).text : "no clear change in time",
-        changes->scale[0] != changes->scale[1] ? " an item" : "", ks_say_times(change->ns).text);
+    ks_buf_printf(out, ": %s%s (%s)",
+                  clear ? ks_say_speed(ks_change_ratio(changes, change)).text
+                        : "no clear change in time",
+                  changes->of->scale[0] != changes->of->scale[1] ? " an item" : "",
+                  ks_say_times(change->ns).text);
 }
 
 static void say_many(struct ks_buf *out, const struct ks_changes *changes,
@@ -152,7 +153,7 @@ static void say_many(struct ks_buf *out, const struct ks_changes *changes,
         ks_buf_printf(out, ": %s%s%s are %s%s", named ? "the " : "they",
                       named ? ks_say_operation(top->name) : "", named ? " among them" : "",
                       ks_say_speed(ks_change_ratio(changes, &told)).text,
-                      changes->scale[0] != changes->scale[1] ? " an item" : "");
+                      changes->of->scale[0] != changes->of->scale[1] ? " an item" : "");
     else
         ks_buf_puts(out, ", with little effect on the time");
 }
