@@ -123,7 +123,7 @@ static json_t *shape_schema(const struct ks_shape *shape)
 /* For each workload: if the job names it, these are its parameters. */
 static json_t *workload_rule(const struct ks_workload *workload)
 {
-    if (workload->program) /* its parameters are open */
+    if ((workload->kind == KS_PROGRAM)) /* its parameters are open */
         return json_object();
     json_auto_t *params = ks_params_json_schema(workload->params), *axes = json_object();
     for (const struct ks_param *param = workload->params; param->name; param++)

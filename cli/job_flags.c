@@ -35,7 +35,7 @@ static json_t *typed(const json_t *job, const char *key, const char *text, size_
                           : ks_text_real(plain, &real) ? json_real(real)
                                                        : NULL;
     /* A program must get its own parameters as they were typed: 1.10 may be a version. */
-    bool respelt = workload && workload->program && !param &&
+    bool respelt = workload && (workload->kind == KS_PROGRAM) && !param &&
                    !ks_text_is(ks_json_scalar(number, scratch), plain);
     return json_incref(number && !respelt ? number : string);
 }

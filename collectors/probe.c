@@ -60,14 +60,15 @@ static int describe_workload(struct ks_device *device, const struct ks_workload 
     json_auto_t *defaults = json_object(), *unsupported = json_object();
     if (ks_params_complete(defaults, workload->params, err))
         return -1;
-    bool available = workload->program || can_run(device, workload->name, defaults, &why);
+    bool available =
+        (workload->kind == KS_PROGRAM) || can_run(device, workload->name, defaults, &why);
     if (ks_json_put(device->workloads, workload->name,
                     json_pack("{sb ss? sO}", "available", available, "reason",
                               available ? NULL : why.message, "unsupported", unsupported),
                     err) ||
         (!available && !device->reason && ks_text_set(&device->reason, why.message, err)))
         return -1;
-    if (workload->program)
+    if ((workload->kind == KS_PROGRAM))
         return 0;
     device->available |= available;
     for (const struct ks_param *param = workload->params; available && param->name; param++) {
@@ -93,7 +94,8 @@ static int describe_device(struct ks_device *device, struct ks_error *err)
     if (device->reason)
         return 0;
     for (size_t i = 0; ks_workloads[i]; i++)
-        if (describe_workload(device, ks_workloads[i], err))
+        if (!ks_workload_is_tool(ks_workloads[i]) &&
+            describe_workload(device, ks_workloads[i], err))
             return -1;
     return device->available ? ks_text_set(&device->reason, NULL, err) : 0;
 }

@@ -69,6 +69,7 @@ const struct ks_workload ks_attention_workload = {
     .name = "attention",
     .summary = "Fused scaled dot-product attention, forward, on cuDNN",
     .params = params,
+    .devices = KS_ON_CPU | KS_ON_GPU,
     .check = check,
     .work = work,
 };

@@ -49,6 +49,7 @@ const struct ks_workload ks_bandwidth_workload = {
     .name = "bandwidth",
     .summary = "Copy within a GPU, to it or from it, or within the host's memory (CPU)",
     .params = params,
+    .devices = KS_ON_CPU | KS_ON_GPU,
     .check = check,
     .work = work,
 };

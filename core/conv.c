@@ -136,6 +136,7 @@ const struct ks_workload ks_conv_workload = {
     .name = "conv",
     .summary = "2-D convolution on cuDNN or oneDNN (CPU)",
     .params = params,
+    .devices = KS_ON_CPU | KS_ON_GPU,
     .check = check,
     .work = work,
 };

@@ -1,11 +1,13 @@
 #include "core/device.h"
 
-const char *const ks_device_kind_names[] = {"cpu", "gpu", NULL};
+const char *const ks_device_kind_names[] = {"cpu", "gpu", "amd", "intel", NULL};
 
 #define KS_RECORD struct ks_device
 static const struct ks_field device_fields[] = {
-    KS_FIELD(name, KS_F_TEXT, .help = "\"cpu\" or \"gpu:N\", as a job names it"),
-    KS_FIELD(kind, KS_F_ENUM, .help = "Class of device", .names = ks_device_kind_names),
+    KS_FIELD(name, KS_F_TEXT,
+             .help = "\"cpu\", \"gpu:N\", \"amd:N\" or \"intel:N\", as a job names it"),
+    KS_FIELD(kind, KS_F_ENUM, .help = "Class of device; \"gpu\" is NVIDIA's",
+             .names = ks_device_kind_names),
     KS_FIELD(uuid, KS_F_TEXT, .help = "A name that survives renumbering"),
     KS_FIELD(model, KS_F_TEXT, .help = "The maker's name for it"),
     KS_FIELD(host, KS_F_TEXT, .help = "The machine's name"),
@@ -14,7 +16,7 @@ static const struct ks_field device_fields[] = {
     KS_FIELD(memory_bytes, KS_F_INT, .help = "Total memory"),
     KS_FIELD(compute_capability, KS_F_INT, .help = "Major * 10 + minor, as in sm_90"),
     KS_FIELD(environment, KS_F_OBJECT, .help = "Facts that every run on it records"),
-    KS_FIELD(libraries, KS_F_OBJECT, .help = "The path of each library that it will load"),
+    KS_FIELD(libraries, KS_F_OBJECT, .help = "The path of each library or tool that it will load"),
     KS_FIELD(workloads, KS_F_OBJECT,
              .help = "For each workload: available, reason, and unsupported, which maps "
                      "\"parameter=value\" to the reason"),

@@ -3,7 +3,14 @@
 #define KS_DEVICE_H
 #include "core/record.h"
 
-enum ks_device_kind { KS_DEVICE_CPU, KS_DEVICE_GPU, KS_DEVICE_KINDS };
+/* "gpu" is NVIDIA's. Only it and the CPU have a backend for the built-in workloads. */
+enum ks_device_kind {
+    KS_DEVICE_CPU,
+    KS_DEVICE_GPU,
+    KS_DEVICE_AMD,
+    KS_DEVICE_INTEL,
+    KS_DEVICE_KINDS
+};
 extern const char *const ks_device_kind_names[];
 
 struct ks_device {

@@ -58,6 +58,7 @@ const struct ks_workload ks_gemm_workload = {
     .name = "gemm",
     .summary = "Matrix product on cuBLASLt, cuSPARSELt (2:4) or oneDNN (CPU)",
     .params = params,
+    .devices = KS_ON_CPU | KS_ON_GPU,
     .check = check,
     .work = work,
 };

@@ -66,7 +66,7 @@ static int check_param(json_t **out, const struct ks_jobspec *spec, const char *
 {
     char where[WHERE_SIZE];
     snprintf(where, sizeof where, "%s.%.64s%s", section, key, suffix);
-    if (spec->workload->program)
+    if ((spec->workload->kind == KS_PROGRAM))
         return ks_program_check_param(out, spec->workload, key, value, where, err);
     const struct ks_param *param = ks_param_find(spec->workload->params, key, "parameter", err);
     if (!param)
@@ -269,7 +269,7 @@ int ks_jobspec_parse(struct ks_jobspec *spec, json_t *request, struct ks_error *
     spec->counters = json_is_true(json_object_get(spec->json, "counters"));
     spec->logs = json_is_true(json_object_get(spec->json, "logs"));
     spec->share_device = ks_text_is(ks_json_text(spec->json, "busy"), "proceed");
-    return spec->workload->program ? 0 : ks_jobspec_check_runs(spec, NULL, err);
+    return (spec->workload->kind == KS_PROGRAM) ? 0 : ks_jobspec_check_runs(spec, NULL, err);
 }
 
 void ks_jobspec_clear(struct ks_jobspec *spec)

@@ -36,8 +36,10 @@ static int check_run(const struct ks_jobspec *spec, json_t *params, const json_t
                      struct ks_error *err)
 {
     json_auto_t *program = NULL;
-    if (spec->workload->program ? ks_program_resolve(&program, spec->workload, params, recipes, err)
-                                : spec->workload->check(params, err))
+    if ((spec->workload->kind == KS_PROGRAM)
+            ? ks_program_resolve(&program, spec->workload, params, recipes, err)
+        : spec->workload->complete ? spec->workload->complete(params, err)
+                                   : spec->workload->check(params, err))
         return -1;
     const char *key;
     json_t *unused;
@@ -51,9 +53,9 @@ static int check_run(const struct ks_jobspec *spec, json_t *params, const json_t
 int ks_jobspec_check_runs(const struct ks_jobspec *spec, const json_t *recipes,
                           struct ks_error *err)
 {
-    if (spec->counters && spec->workload->program)
+    if (spec->counters && (spec->workload->kind == KS_PROGRAM))
         return ks_fail(err, KS_E_INVALID, "counters are read for built-in workloads only");
-    if (spec->logs && !spec->workload->program)
+    if (spec->logs && !(spec->workload->kind == KS_PROGRAM))
         return ks_fail(err, KS_E_INVALID,
                        "logs are read for programs only; %s lists its tactics anyway",
                        spec->workload->name);

@@ -255,12 +255,14 @@ const struct ks_workload ks_command_workload = {
     .summary = "Any program, traced. Further parameters fill {placeholders}. Needs allow_commands "
                "and the exec scope",
     .params = ks_command_params,
-    .program = true,
+    .kind = KS_PROGRAM,
+    .devices = KS_ON_CPU | KS_ON_GPU | KS_ON_AMD,
 };
 
 const struct ks_workload ks_recipe_workload = {
     .name = "recipe",
     .summary = "A program that the operator has described, traced",
     .params = recipe_params,
-    .program = true,
+    .kind = KS_PROGRAM,
+    .devices = KS_ON_CPU | KS_ON_GPU | KS_ON_AMD,
 };

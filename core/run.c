@@ -20,6 +20,10 @@ static const struct ks_field round_fields[] = {
     KS_FIELD(kernel_ns, KS_F_INT, .help = "Summed kernel time of those iterations"),
     KS_FIELD(turn_ns, KS_F_INTS, .help = "Each turn's latency: the mean of its middle half"),
     KS_FIELD(samples_ns, KS_F_INTS, .help = "Latency of up to 256 evenly spaced iterations"),
+    KS_FIELD(throughput, KS_F_REAL,
+             .help = "Items a second, where latency does not give it: with parallel requests or "
+                     "several devices"),
+    KS_FIELD(build, KS_F_INT, .help = "Which of several builds of the engine it ran, from 0"),
 };
 const struct ks_schema ks_round_schema = KS_SCHEMA("Round", KS_RECORD, round_fields);
 #undef KS_RECORD
@@ -232,6 +236,9 @@ static const struct ks_field run_fields[] = {
     KS_FIELD(sparse_chosen, KS_F_INT, .help = "Layers for which it says that it chose one"),
     KS_FIELD(sparse_chosen_listed, KS_F_INT,
              .help = "The names that it lists as chosen, if their count is another"),
+    KS_FIELD(devices, KS_F_OBJECT,
+             .help = "Of a run on several devices at once, by name: each one's uuid, model, batch, "
+                     "latency_ns and throughput"),
 };
 const struct ks_schema ks_run_schema = KS_SCHEMA("Run", KS_RECORD, run_fields);
 #undef KS_RECORD

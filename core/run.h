@@ -20,6 +20,8 @@ extern const char *const ks_run_status_names[], *const ks_stop_names[];
 struct ks_round {
     int64_t latency_ns, iterations, kernel_ns;
     struct ks_ints turn_ns, samples_ns;
+    double throughput;
+    int64_t build;
 };
 
 /* All launches of one kernel with one launch configuration, in one layer or graph node. */
@@ -118,6 +120,8 @@ struct ks_run_head {
     json_t *figures;
     int64_t outside_launches, outside_ns, layer_ns;
     int64_t sparse_eligible, sparse_chosen, sparse_chosen_listed;
+
+    json_t *devices; /* of a run on several at once */
 };
 
 /* The figure for items a second, where a tool's throughput counts whole batches. */

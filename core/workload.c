@@ -4,16 +4,15 @@
 #include "core/bandwidth.h"
 #include "core/conv.h"
 #include "core/gemm.h"
+#include "core/model.h"
 #include "core/program.h"
 #include "core/text.h"
 
-const struct ks_workload *const ks_workloads[] = {&ks_gemm_workload,
-                                                  &ks_conv_workload,
-                                                  &ks_attention_workload,
-                                                  &ks_bandwidth_workload,
-                                                  &ks_recipe_workload,
-                                                  &ks_command_workload,
-                                                  NULL};
+const struct ks_workload *const ks_workloads[] = {
+    &ks_gemm_workload,      &ks_conv_workload,        &ks_attention_workload,
+    &ks_bandwidth_workload, &ks_pytorch_workload,     &ks_tensorrt_workload,
+    &ks_openvino_workload,  &ks_onnxruntime_workload, &ks_ckprofiler_workload,
+    &ks_recipe_workload,    &ks_command_workload,     NULL};
 
 const struct ks_workload *ks_workload_find(const char *name, struct ks_error *err)
 {

@@ -102,7 +102,7 @@ int ks_inventory_take(struct ks_inventory *out, const struct ks_settings *settin
     *out = (struct ks_inventory){.devices = KS_LIST(ks_device_schema),
                                  .components = KS_LIST(ks_component_schema)};
     ks_host_name(out->host);
-    for (int kind = 0; kind < KS_DEVICE_KINDS; kind++)
+    for (int kind = 0; kind <= KS_DEVICE_GPU; kind++)
         if ((kind == KS_DEVICE_CPU || !cpu_only) &&
             probe(out, settings, (enum ks_device_kind)kind, err))
             return -1;

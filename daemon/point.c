@@ -45,7 +45,8 @@ bool ks_point_has_enough(struct ks_point *point)
 {
     const struct ks_jobspec *spec = &point->task->spec;
     /* A program that has lost its rival is not worth executing for the whole budget. */
-    bool moot = spec->workload->program && point->count > 1 && ks_point_living(point) == 1;
+    bool moot =
+        (spec->workload->kind == KS_PROGRAM) && point->count > 1 && ks_point_living(point) == 1;
     const struct ks_stopping rule = {spec->threshold_percent, ks_jobspec_pair_count(spec),
                                      (size_t)spec->min_rounds, (size_t)spec->max_rounds,
                                      moot ? 0 : point->task->point_budget_ns};

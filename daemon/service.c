@@ -222,7 +222,9 @@ static int admit_program(const struct ks_jobspec *spec, const struct ks_settings
                        "a command needs both the setting allow_commands, which is %s, and a token "
                        "with the exec scope; or use a recipe, or `kernscope trace`",
                        settings->allow_commands ? "on" : "off");
-    return spec->workload->program ? ks_jobspec_check_runs(spec, settings->recipes, err) : 0;
+    return (spec->workload->kind == KS_PROGRAM)
+               ? ks_jobspec_check_runs(spec, settings->recipes, err)
+               : 0;
 }
 
 int ks_service_submit(int64_t *id, bool *replayed, struct ks_service *service, json_t *request,

@@ -37,7 +37,7 @@ static int gather(struct group *group, size_t first, struct ks_error *err)
 {
     struct ks_task *task = group->task;
     size_t total = task->spec.point_count;
-    bool program = task->spec.workload->program;
+    bool program = (task->spec.workload->kind == KS_PROGRAM);
     size_t most =
         program ? 1 : (size_t)ks_min((int64_t)(total + MIN_GROUPS - 1) / MIN_GROUPS, MAX_GROUP);
     int64_t round_ns = 0, whole_ns = 0;
@@ -63,7 +63,8 @@ static int hand_on(struct group *group, bool measured, struct ks_error *err)
     while (!failed && group->handed_on < group->count &&
            ks_point_has_enough(&group->points[group->handed_on])) {
         struct ks_point *point = &group->points[group->handed_on];
-        failed = (measured && task->spec.workload->program && ks_executions_end(point, err)) ||
+        failed = (measured && (task->spec.workload->kind == KS_PROGRAM) &&
+                  ks_executions_end(point, err)) ||
                  (measured && ks_monitor_poll(task->monitor, err)) || ks_point_conclude(point, err);
         for (size_t i = 0; !failed && measured && task->spec.counters && i < point->count; i++)
             failed = ks_counters_add(&point->runs[i], task, &counter, err);
@@ -82,8 +83,8 @@ static int run_round(struct group *group, struct ks_error *err)
         int64_t began_ns = ks_monotonic_ns();
         if (ks_point_has_enough(point))
             continue;
-        if (task->spec.workload->program ? ks_executions_round(point, err)
-                                         : ks_turns_round(point, &group->crew, err))
+        if ((task->spec.workload->kind == KS_PROGRAM) ? ks_executions_round(point, err)
+                                                      : ks_turns_round(point, &group->crew, err))
             return -1;
         point->round++;
         point->elapsed_ns += ks_monotonic_ns() - began_ns;

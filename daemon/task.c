@@ -52,7 +52,8 @@ static void log_output(void *context, const char *line)
     }
     task->output_bytes += (int64_t)strlen(line) + 64; /* the row costs something too */
     if (task->output_bytes < MAX_OUTPUT_BYTES)
-        ks_task_log(task, "%s: %s", task->spec.workload->program ? "program" : "worker", line);
+        ks_task_log(task, "%s: %s",
+                    (task->spec.workload->kind == KS_PROGRAM) ? "program" : "worker", line);
     else if (had_room)
         ks_task_log(task, "the workers' further output is left out");
 }
@@ -80,8 +81,8 @@ int ks_task_init(struct ks_task *task, const struct ks_settings *settings,
         return -1;
     const struct ks_jobspec *spec = &task->spec;
     double points = (double)spec->point_count, second = (double)KS_S;
-    int64_t usual_ns =
-        spec->workload->program ? task->pace->program_budget_ns : task->pace->budget_ns;
+    int64_t usual_ns = (spec->workload->kind == KS_PROGRAM) ? task->pace->program_budget_ns
+                                                            : task->pace->budget_ns;
     double budget_s = isnan(spec->budget_s) ? points * (double)usual_ns / second : spec->budget_s;
     double limit_s = isnan(spec->timeout_s) ? budget_s + settings->job_timeout_s : spec->timeout_s;
     task->point_budget_ns = llround(budget_s / points * second);

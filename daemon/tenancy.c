@@ -101,7 +101,7 @@ int ks_tenancy_begin(struct ks_task *task, struct ks_error *err)
     watch.deadline_ns = INT64_MAX; /* the job's own waits end it */
     if (ks_monitor_start(&task->monitor, &watch, task->device, err) || ks_tenancy_check(task, err))
         return -1;
-    if (task->spec.workload->program || !task->spec.energy)
+    if ((task->spec.workload->kind == KS_PROGRAM) || !task->spec.energy)
         ks_monitor_skip_energy(task->monitor);
     return ks_monitor_lock_clocks(task->monitor, err);
 }

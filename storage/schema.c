@@ -144,4 +144,8 @@ static const char version_3[] = "ALTER TABLE runs ADD COLUMN files TEXT;"
                                 "ALTER TABLE layers ADD COLUMN sparse_eligible INTEGER;"
                                 "ALTER TABLE layers ADD COLUMN sparse_chosen INTEGER;";
 
-const char *const ks_migrations[] = {version_1, version_2, version_3, NULL};
+static const char version_4[] = "ALTER TABLE runs ADD COLUMN devices TEXT;"
+                                "ALTER TABLE rounds ADD COLUMN throughput REAL;"
+                                "ALTER TABLE rounds ADD COLUMN build INTEGER;";
+
+const char *const ks_migrations[] = {version_1, version_2, version_3, version_4, NULL};

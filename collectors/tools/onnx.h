@@ -1,0 +1,24 @@
+/* What an ONNX file says about itself. No weight is loaded, and no code. */
+#ifndef KS_ONNX_H
+#define KS_ONNX_H
+#include "core/json.h"
+
+/* Sets *out to an object:
+ *
+ *   inputs     those that are no weights, each with its name, type (fp32, fp16, bf16, fp64, int8,
+ *              uint8, int32, int64, bool or another word) and dims: a number, or for an open
+ *              dimension its name or ""
+ *   outputs    the same
+ *   precision  the floating-point type that most of the weights' elements have; or null
+ *   quantized  whether it has quantising operators
+ *   external   the files that hold its weights, relative to its folder
+ *   opset, nodes, parameters, producer
+ *
+ * A damaged file, and external data outside the file's folder, are KS_E_INVALID. */
+int ks_onnx_describe(json_t **out, const char *path, struct ks_error *err);
+
+/* Gives each of the description's inputs a "shape" of numbers, from the parameters `batch`,
+ * `sequence` and `input`, and the description its "batch" and, if it has one, "sequence". Fails if
+ * they contradict the model or each other, or leave a dimension open. */
+int ks_onnx_settle_shapes(json_t *description, const json_t *params, struct ks_error *err);
+#endif

@@ -1,0 +1,3 @@
+#include "collectors/tools/driver.h"
+
+const struct ks_driver ks_onnxruntime_driver = {.workload = "onnxruntime"};

@@ -1,0 +1,14 @@
+/* The model files that a job may name: those that were stored, and those in the operator's folders.
+ */
+#ifndef KS_MODELS_H
+#define KS_MODELS_H
+#include "daemon/settings.h"
+
+#include <limits.h>
+
+/* For a `model` that ks_model_is_file takes. Sets its absolute path, and its id if it is stored or
+ * else "". Fails with KS_E_INVALID if a job may not name it. */
+enum { KS_MODEL_ID_SIZE = 72 };
+int ks_models_resolve(char path[PATH_MAX], char id[KS_MODEL_ID_SIZE],
+                      const struct ks_settings *settings, const char *model, struct ks_error *err);
+#endif
