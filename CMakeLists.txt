@@ -84,7 +84,20 @@ ks_folder(collectors USES ks_analysis ks_vendor_headers Threads::Threads ${CMAKE
 add_executable(kernscope-worker collectors/worker.c)
 target_link_libraries(kernscope-worker PRIVATE ks_collectors)
 
+# The PyTorch runner is copied afresh when one of its files changes, comes or goes.
+set(runner ${PROJECT_SOURCE_DIR}/collectors/tools/pytorch/runner)
+file(GLOB runner_files CONFIGURE_DEPENDS ${runner}/*.py)
+add_custom_command(
+  OUTPUT kernscope-torch.stamp DEPENDS ${runner_files} VERBATIM
+  COMMAND ${CMAKE_COMMAND} -E rm -rf kernscope-torch
+  COMMAND ${CMAKE_COMMAND} -E make_directory kernscope-torch
+  COMMAND ${CMAKE_COMMAND} -E copy ${runner_files} kernscope-torch
+  COMMAND ${CMAKE_COMMAND} -E touch kernscope-torch.stamp)
+add_custom_target(ks_runner DEPENDS kernscope-torch.stamp)
+add_dependencies(kernscope-worker ks_runner)
+
 install(TARGETS kernscope)
+install(FILES ${runner_files} DESTINATION lib/kernscope/kernscope-torch)
 install(TARGETS kernscope-worker DESTINATION lib/kernscope)
 install(FILES systemd/kernscope.service DESTINATION lib/systemd/system)
 install(FILES systemd/kernscope.sysusers DESTINATION lib/sysusers.d RENAME kernscope.conf)

@@ -10,6 +10,7 @@ max_mb=40
 rm -rf "$bundle"
 install -Ds "$build/kernscope" "$bundle/bin/kernscope"
 install -Ds -t "$bundle/lib/kernscope" "$build"/{kernscope-worker,libkernscope-trace.so}
+install -D -m 644 -t "$bundle/lib/kernscope/kernscope-torch" "$build"/kernscope-torch/*.py
 install -D -m 644 -t "$bundle/tools" "$tools"/{gpu_*,harness}.py
 install "$tools/gpu-check" "$bundle"
 

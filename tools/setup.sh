@@ -4,6 +4,7 @@
 
 CUDA=${KERNSCOPE_CUDA:-auto}
 VENV=$PWD/.deps/venv
+TOOLS=$PWD/.deps/tools
 VENDOR=$PWD/.deps/vendor
 TEST_HEADERS=$PWD/.deps/test-headers
 # Versions of clang-format disagree, so one is pinned in requirements.txt.
@@ -59,9 +60,11 @@ need_build_tools() {
     need_packages dnnl.h:libdnnl-dev || echo "Going on without oneDNN, so without gemm and conv on the CPU." >&2
 }
 
+# need_venv [FOLDER]
 need_venv() {
+    local folder=${1:-$VENV}
     need_packages python3:python3 py/ensurepip:python3-venv || return 1
-    "$VENV/bin/python" -m pip --version >/dev/null 2>&1 || python3 -m venv --clear "$VENV"
+    "$folder/bin/python" -m pip --version >/dev/null 2>&1 || python3 -m venv --clear "$folder"
 }
 
 need_python_tools() {
@@ -70,6 +73,19 @@ need_python_tools() {
     say "Installing the Python tools into .deps"
     "$VENV/bin/python" -m pip install -q --disable-pip-version-check -r tools/requirements.txt
     cp tools/requirements.txt "$VENV/requirements.txt"
+}
+
+# A tool starts afresh in every round, so its Python is compiled now: on all cores, unlike by pip.
+need_model_tools() {
+    local wanted=tools/requirements-models.txt python=$TOOLS/bin/python
+    need_venv "$TOOLS"
+    cmp -s "$wanted" "$TOOLS/requirements.txt" && return 0
+    say "Installing the model tools into .deps/tools"
+    { is_present uv && uv pip install -q --python "$python" -r "$wanted"; } ||
+        "$python" -m pip install -q --disable-pip-version-check --no-compile --no-cache-dir -r "$wanted"
+    # The packages hold a few files for newer Pythons, which do not compile.
+    "$python" -m compileall -qq -j 0 "$TOOLS/lib" >/dev/null 2>&1 || true
+    cp "$wanted" "$TOOLS/requirements.txt"
 }
 
 # The CUDA version that the driver supports, as 12.4; nothing without a GPU.

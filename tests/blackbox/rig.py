@@ -117,7 +117,7 @@ class Lab:
     def everything_written(self):
         """The daemons' log and the store, which holds what the workers printed."""
         paths = [*self.folder.glob("daemon.log"), *self.data.glob("*")]
-        return b"\n".join(path.read_bytes() for path in paths)
+        return b"\n".join(path.read_bytes() for path in paths if path.is_file())
 
     def processes(self):
         mark = f"KS_STANDIN_DIR={self.model}"

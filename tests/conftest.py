@@ -1,4 +1,4 @@
-"""Fixtures of the black-box suite. Run it as `pytest -n 3 --build-dir=DIR`."""
+"""Fixtures of the black-box and integration suites. Run them as `pytest --build-dir=DIR`."""
 
 import os
 from pathlib import Path
