@@ -75,7 +75,7 @@ static int run(const struct ks_command *command, struct ks_error *err)
     struct ks_settings settings;
     struct ks_inventory inventory = {.host = ""};
     int status = ks_settings_load(&settings, command->options, err) ||
-                         ks_inventory_take(&inventory, &settings, NULL, false, err)
+                         ks_inventory_take(&inventory, &settings, NULL, KS_REACH_TOOLS, err)
                      ? -1
                      : examine(command, &inventory, err);
     ks_inventory_clear(&inventory);

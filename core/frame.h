@@ -8,7 +8,7 @@
  *   burn     duration_ns, iteration_ns -> from, to, iterations
  *   finish   -> kernels, timeline, {busy,copy,idle,event}_ns
  *
- * The headers in collectors/ that answer fetch, execute, import, sample and count describe those.
+ * The headers in collectors/ that answer the other requests describe those.
  * A request names itself in "op". Any reply may instead hold "error" (a ks_code name) and
  * "message". The worker exits when the socket closes. */
 #ifndef KS_FRAME_H

@@ -38,3 +38,10 @@ int ks_path_make_folders(const char *path, struct ks_error *err)
     }
     return 0;
 }
+
+json_t *ks_path_absolute(const char *path)
+{
+    char here[PATH_MAX];
+    return *path != '/' && getcwd(here, sizeof here) ? json_sprintf("%s/%s", here, path)
+                                                     : json_string(path);
+}

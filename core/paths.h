@@ -1,7 +1,7 @@
 /* Finds the programs that are installed together. */
 #ifndef KS_PATHS_H
 #define KS_PATHS_H
-#include "core/error.h"
+#include "core/json.h"
 
 #include <limits.h>
 
@@ -10,4 +10,6 @@ int ks_path_of_sibling(char out[PATH_MAX], const char *name, struct ks_error *er
 
 /* Like mkdir -p; the last folder is private to the user. */
 int ks_path_make_folders(const char *path, struct ks_error *err);
+/* A new string of the path as seen from the current folder. Links are left as they are. */
+json_t *ks_path_absolute(const char *path);
 #endif

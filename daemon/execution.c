@@ -1,5 +1,6 @@
 #include "daemon/execution.h"
 
+#include "core/absorb.h"
 #include "core/frame.h"
 #include "core/text.h"
 #include "daemon/fetch.h"
@@ -25,51 +26,21 @@ static json_t *request_for(const struct ks_arm *arm, const char *pass, bool show
                      ks_json_from_int(personal ? KS_NULL : settings->program_scratch_mb << 20));
 }
 
-static void swap_part(struct ks_run *a, struct ks_run *b, enum ks_part part)
-{
-    struct ks_list kept = *ks_run_list(a, part);
-    *ks_run_list(a, part) = *ks_run_list(b, part);
-    *ks_run_list(b, part) = kept;
-}
-
-static void take_capture(struct ks_run *run, struct ks_run *found)
-{
-    struct ks_run_head *to = &run->head;
-    const struct ks_run_head *from = &found->head;
-    swap_part(run, found, KS_PART_KERNELS);
-    swap_part(run, found, KS_PART_LAYERS);
-    swap_part(run, found, KS_PART_TIMELINE);
-    json_decref(to->libraries);
-    to->libraries = json_incref(from->libraries);
-    to->capture = from->capture;
-    to->iterations = from->iterations;
-    to->launches = from->launches;
-    to->kernel_ns = from->kernel_ns;
-    to->busy_ns = from->busy_ns;
-    to->copy_ns = from->copy_ns;
-    to->idle_ns = from->idle_ns;
-    to->processes = from->processes;
-    to->excluded_launches = from->excluded_launches;
-    json_object_del(to->notes, "capture");
-}
-
 static int take_findings(struct ks_run *run, struct ks_child *child, const char *pass,
                          struct ks_error *err)
 {
     struct ks_run found;
     ks_run_init(&found);
     int status = ks_fetch_run(&found, child, err);
-    if (!status && ks_text_is(pass, "traced"))
-        take_capture(run, &found);
+    if (!status && ks_text_is(pass, "traced")) {
+        ks_run_take_capture(run, &found);
+        ks_run_swap_part(run, &found, KS_PART_LAYERS);
+    }
     if (!status && ks_text_is(pass, "logged"))
-        swap_part(run, &found, KS_PART_TACTICS);
-    if (!run->head.notes && json_object_size(found.head.notes))
-        run->head.notes = json_object();
-    if (!status && ((json_object_size(found.head.notes) &&
-                     json_object_update(run->head.notes, found.head.notes)) ||
-                    (found.head.environment &&
-                     json_object_update(run->head.environment, found.head.environment))))
-        status = ks_fail_memory(err);
+        ks_run_swap_part(run, &found, KS_PART_TACTICS);
+    if (!status && (ks_run_update(&run->head.notes, found.head.notes, err) ||
+                    ks_run_update(&run->head.environment, found.head.environment, err)))
+        status = -1;
     ks_run_clear(&found);
     return status;
 }

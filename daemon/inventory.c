@@ -8,7 +8,7 @@
 #include <strings.h>
 #include <unistd.h>
 
-static const int64_t probe_limit_ns = 60 * KS_S;
+static const int64_t probe_limit_ns = 120 * KS_S;
 
 void ks_host_name(char out[256])
 {
@@ -23,34 +23,65 @@ static void log_output(void *unused, const char *line)
     ks_log("probe: %s", line);
 }
 
-static int probe(struct ks_inventory *inventory, const struct ks_settings *settings,
-                 enum ks_device_kind kind, struct ks_error *err)
+/* Takes over `request`. A worker that fails becomes a missing component, and has no "devices". */
+static int ask(json_t **reply, const struct ks_settings *settings, json_t *request,
+               const char *what, struct ks_error *err)
 {
     /* A short step limit is meant for jobs; a cold driver may still need its time here. */
     struct ks_watch watch = {settings,         -1, INT64_MAX, .probing = true, .patient = true,
                              .log = log_output};
     struct ks_child child;
     struct ks_error problem;
-    json_auto_t *reply = NULL;
-    if (ks_child_start(&child, &watch, err))
+    if (ks_child_start(&child, &watch, err)) {
+        json_decref(request);
         return -1;
-    int status =
-        ks_child_ask(&reply, &child,
-                     json_pack("{ss ss sI ss?}", "op", "probe", "kind", ks_device_kind_names[kind],
-                               "cpu_threads", (json_int_t)settings->cpu_threads, "library_path",
-                               settings->library_path),
-                     probe_limit_ns, &problem);
+    }
+    int status = ks_child_ask(reply, &child, request, probe_limit_ns, &problem);
     ks_child_stop(&child);
     if (status) {
-        json_decref(reply);
-        reply = json_pack("{s[] s[{ss+ sb ss ss ss}]}", "devices", "components", "name",
-                          ks_device_kind_names[kind], " probe", "found", false, "needed_for",
-                          "finding those devices", "problem", problem.message, "remedy",
-                          "repair what it names, then restart the daemon");
+        json_decref(*reply);
+        *reply = json_pack("{s[{ss+ sb ss ss ss}]}", "components", "name", what, " probe", "found",
+                           false, "needed_for", "finding those devices", "problem", problem.message,
+                           "remedy", "repair what it names, then restart the daemon");
     }
-    if (ks_list_from_json(&inventory->devices, json_object_get(reply, "devices"), err))
+    return 0;
+}
+
+static int take_findings(struct ks_inventory *inventory, const json_t *reply, struct ks_error *err)
+{
+    const json_t *devices = json_object_get(reply, "devices");
+    if (devices && ks_list_from_json(&inventory->devices, devices, err))
         return -1;
     return ks_list_from_json(&inventory->components, json_object_get(reply, "components"), err);
+}
+
+static int probe(struct ks_inventory *inventory, const struct ks_settings *settings,
+                 enum ks_device_kind kind, struct ks_error *err)
+{
+    json_auto_t *reply = NULL;
+    const char *name = ks_device_kind_names[kind];
+    return ask(&reply, settings,
+               json_pack("{ss ss sI ss?}", "op", "probe", "kind", name, "cpu_threads",
+                         (json_int_t)settings->cpu_threads, "library_path", settings->library_path),
+               name, err)
+               ? -1
+               : take_findings(inventory, reply, err);
+}
+
+/* The tools complete the devices that were found, and may add their own. */
+static int survey(struct ks_inventory *inventory, const struct ks_settings *settings,
+                  bool programs_only, struct ks_error *err)
+{
+    json_auto_t *reply = NULL;
+    if (ask(&reply, settings,
+            json_pack("{ss so sO sb}", "op", "survey", "devices",
+                      ks_list_to_json(&inventory->devices), "settings", settings->for_tools,
+                      "programs_only", programs_only),
+            "tools", err))
+        return -1;
+    if (json_object_get(reply, "devices"))
+        ks_list_free(&inventory->devices);
+    return take_findings(inventory, reply, err);
 }
 
 static bool is_called(const struct ks_device *device, const char *name)
@@ -97,15 +128,15 @@ static int settle(struct ks_inventory *inventory, struct ks_device *device,
 }
 
 int ks_inventory_take(struct ks_inventory *out, const struct ks_settings *settings,
-                      const char *node_uuid, bool cpu_only, struct ks_error *err)
+                      const char *node_uuid, enum ks_reach reach, struct ks_error *err)
 {
     *out = (struct ks_inventory){.devices = KS_LIST(ks_device_schema),
                                  .components = KS_LIST(ks_component_schema)};
     ks_host_name(out->host);
-    for (int kind = 0; kind <= KS_DEVICE_GPU; kind++)
-        if ((kind == KS_DEVICE_CPU || !cpu_only) &&
-            probe(out, settings, (enum ks_device_kind)kind, err))
-            return -1;
+    if (probe(out, settings, KS_DEVICE_CPU, err) ||
+        (reach != KS_REACH_CPU && (probe(out, settings, KS_DEVICE_GPU, err) ||
+                                   survey(out, settings, reach == KS_REACH_DEVICES, err))))
+        return -1;
     for (size_t i = 0; i < out->devices.count; i++)
         if (settle(out, ks_list_at(&out->devices, i), settings, node_uuid, err))
             return -1;

@@ -11,10 +11,12 @@ struct ks_inventory {
 
 void ks_host_name(char out[256]);
 
+enum ks_reach { KS_REACH_CPU, KS_REACH_DEVICES, KS_REACH_TOOLS };
+
 /* Probes in children, so a broken driver is a missing component and not a failure. The CPU has no
  * UUID of its own, so it takes the node's (which may be NULL). Clear the result in any case. */
 int ks_inventory_take(struct ks_inventory *out, const struct ks_settings *settings,
-                      const char *node_uuid, bool cpu_only, struct ks_error *err);
+                      const char *node_uuid, enum ks_reach reach, struct ks_error *err);
 void ks_inventory_clear(struct ks_inventory *inventory);
 
 /* Turns a job's "device" into a task's target. For "auto", says in `note` why a GPU was passed

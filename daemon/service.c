@@ -70,7 +70,7 @@ int ks_service_open(struct ks_service **out, const struct ks_settings *settings,
     service->node.host = service->inventory.host;
     if (!lock_folder(service, err) && !ks_store_open(&service->store, settings->data, err) &&
         !ks_queue_join(service->store, &service->node, err) &&
-        !ks_inventory_take(&service->inventory, settings, service->node.uuid, false, err))
+        !ks_inventory_take(&service->inventory, settings, service->node.uuid, KS_REACH_TOOLS, err))
         return 0;
     ks_service_free(service);
     *out = NULL;

@@ -1,5 +1,6 @@
 #include "daemon/settings.h"
 
+#include "core/paths.h"
 #include "core/recipe.h"
 #include "core/text.h"
 
@@ -187,6 +188,24 @@ static int default_folders(json_t *values, struct ks_error *err)
                        err);
 }
 
+/* Workers run elsewhere, so a relative path is made absolute. A bare name is one in PATH. */
+static int collect_for_tools(struct ks_settings *settings, struct ks_error *err)
+{
+    static const char *const names[] = {"python", "trtexec",   "benchmark_app", "onnxruntime",
+                                        "rocm",   "rocprofv3", "ckprofiler"};
+    settings->for_tools = json_pack("{ss* sI sO}", "library_path", settings->library_path,
+                                    "cpu_threads", (json_int_t)settings->cpu_threads, "cache_mb",
+                                    json_object_get(settings->values, "cache_mb"));
+    for (size_t i = 0; i < KS_COUNT(names); i++) {
+        const char *path = ks_json_text(settings->values, names[i]);
+        if (path &&
+            ks_json_put(settings->for_tools, names[i],
+                        strchr(path, '/') ? ks_path_absolute(path) : json_string(path), err))
+            return -1;
+    }
+    return settings->for_tools ? 0 : ks_fail_memory(err);
+}
+
 int ks_settings_load(struct ks_settings *settings, json_t *flags, struct ks_error *err)
 {
     json_t *values = json_copy(flags);
@@ -227,7 +246,8 @@ int ks_settings_load(struct ks_settings *settings, json_t *flags, struct ks_erro
         folder += length + (folder[length] == ':');
     }
     const char *recipes = ks_json_text(values, "recipes");
-    if (recipes && ks_recipes_load(&settings->recipes, recipes, err))
+    if (collect_for_tools(settings, err) ||
+        (recipes && ks_recipes_load(&settings->recipes, recipes, err)))
         return -1;
     return settings->data ? 0 : ks_fail(err, KS_E_INVALID, "HOME is not set, so give --data DIR");
 }
@@ -236,6 +256,7 @@ void ks_settings_clear(struct ks_settings *settings)
 {
     json_decref(settings->values);
     json_decref(settings->recipes);
+    json_decref(settings->for_tools);
     *settings = (struct ks_settings){0};
 }
 

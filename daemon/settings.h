@@ -8,7 +8,8 @@ extern const struct ks_param ks_setting_table[];
 /* Strings are borrowed from `values`; the optional ones may be NULL, and numbers KS_NULL. */
 struct ks_settings {
     json_t *values;
-    json_t *recipes; /* as core/recipe.h loads them; NULL for none */
+    json_t *for_tools; /* those of them that drivers get, with absolute paths */
+    json_t *recipes;   /* as core/recipe.h loads them; NULL for none */
     const char *listen, *data, *scratch, *devices, *library_path, *pass_env, *lock_dir;
     bool require_tokens, allow_commands;
     int64_t cpu_threads, max_queued, max_connections, max_upload_mb, max_uploads;

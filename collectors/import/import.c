@@ -8,6 +8,8 @@
 #include "core/clock.h"
 #include "core/text.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -87,15 +89,10 @@ static int read_files(struct ks_batch *batch, json_t *names, struct ks_input bod
     return -1;
 }
 
-int ks_import(struct ks_batch *batch, struct ks_input body, struct ks_import_request request,
-              struct ks_error *err)
+static int merge_and_finish(struct ks_batch *batch, const json_t *names, struct ks_error *err)
 {
-    json_auto_t *names = json_array();
-    batch->given = json_incref(request.given);
-    batch->warnings = json_array();
-    if (read_files(batch, names, body, request, err) || ks_import_merge(batch, err))
+    if (ks_import_merge(batch, err))
         return -1;
-
     batch->now_ns = ks_wall_ns();
     int status = 0;
     for (size_t i = 0; i < batch->count && !status; i++) {
@@ -106,6 +103,39 @@ int ks_import(struct ks_batch *batch, struct ks_input body, struct ks_import_req
     }
     batch->file_name = NULL;
     return status;
+}
+
+int ks_import(struct ks_batch *batch, struct ks_input body, struct ks_import_request request,
+              struct ks_error *err)
+{
+    json_auto_t *names = json_array();
+    batch->given = json_incref(request.given);
+    batch->warnings = json_array();
+    return read_files(batch, names, body, request, err) ? -1 : merge_and_finish(batch, names, err);
+}
+
+int ks_import_paths(struct ks_batch *batch, const char *const *paths, struct ks_error *err)
+{
+    json_auto_t *names = json_array();
+    struct ks_error idle = {KS_E_INVALID, "there is no file"};
+    batch->warnings = json_array();
+    for (; *paths; paths++, batch->file++) {
+        const char *slash = strrchr(*paths, '/');
+        batch->file_name = slash ? slash + 1 : *paths;
+        if (ks_json_push(names, json_string(batch->file_name), err))
+            return -1;
+        int fd = open(*paths, O_RDONLY | O_CLOEXEC);
+        if (fd < 0)
+            return ks_fail(err, KS_E_NOT_FOUND, "%s: %s", batch->file_name, strerror(errno));
+        int status = read_file(batch, ks_input_from_fd(&fd),
+                               (struct ks_import_request){.max_bytes = INT64_MAX}, &idle, err);
+        close(fd);
+        if (status)
+            return -1;
+    }
+    batch->file_name = NULL;
+    return batch->count ? merge_and_finish(batch, names, err)
+                        : ks_fail(err, KS_E_EMPTY, "%s", idle.message);
 }
 
 static struct ks_batch held;

@@ -15,6 +15,9 @@ struct ks_import_request {
 int ks_import(struct ks_batch *batch, struct ks_input body, struct ks_import_request request,
               struct ks_error *err);
 
+/* The same for files that a tool has just written. `paths` ends with NULL. */
+int ks_import_paths(struct ks_batch *batch, const char *const *paths, struct ks_error *err);
+
 /* The worker's side. Without "run" it reads standard input and answers with "runs", a count, and
  * "warnings". With "run", a position, it moves that run to the outbox. */
 int ks_import_answer(json_t **reply, const json_t *request, struct ks_error *err);

@@ -35,8 +35,8 @@ struct ks_survey {
 };
 
 /* After every step the daemon keeps the run's `environment`, `notes`, `figures` (the median, of
- * those that several rounds give) and sparse_* counts; its kernels, layers and tactics, if it has
- * any; and those of its `params` that the arm lacks, which settle what was left open. */
+ * those that several rounds give) and sparse_* counts; its kernels, layers, tactics and tactic, if
+ * it has any; and those of its `params` that the arm lacks, which settle what was left open. */
 struct ks_driver {
     const char *workload;
 
@@ -73,10 +73,12 @@ struct ks_driver {
 extern const struct ks_driver ks_pytorch_driver, ks_tensorrt_driver, ks_openvino_driver,
     ks_onnxruntime_driver, ks_ckprofiler_driver;
 
+extern const struct ks_driver *const ks_drivers[]; /* ends with NULL */
+
 /* The requests. "drive" and "load" have workload, params, settings, device, file, cache, state and
  * the limits of collectors/tools/execute.h.
  *
- *   survey   devices, settings -> devices, components
+ *   survey   devices, settings, programs_only -> devices, components
  *   drive    step, pass, round, duration_s -> state; the run is left in the outbox
  *   load     -> as above
  *   iterate  warmup, iterations -> samples_ns
@@ -86,4 +88,5 @@ int ks_drivers_drive(json_t **reply, const json_t *request, struct ks_error *err
 int ks_drivers_load(json_t **reply, const json_t *request, struct ks_error *err);
 int ks_drivers_iterate(json_t **reply, const json_t *request, struct ks_error *err);
 int ks_drivers_unload(json_t **reply, const json_t *request, struct ks_error *err);
+void ks_drivers_close(void);
 #endif

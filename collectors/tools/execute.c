@@ -5,6 +5,7 @@
 #include "collectors/tools/logs.h"
 #include "collectors/tools/process.h"
 #include "collectors/tools/usage.h"
+#include "collectors/tools/visible.h"
 #include "core/clock.h"
 #include "core/frame.h"
 #include "core/paths.h"
@@ -15,7 +16,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 enum pass { UNTRACED, TRACED, LOGGED };
@@ -27,7 +27,9 @@ enum { MAX_LOG_BYTES = 512 << 20 };
 
 struct execution {
     int pass;
-    int64_t max_memory_bytes, max_scratch_bytes, max_log_bytes, limit_ns, began_ns;
+    const char *name;
+    int64_t max_memory_bytes, max_scratch_bytes, max_log_bytes;
+    int64_t limit_ns, silence_ns, deadline_ns, began_ns;
     char work[PATH_MAX], traces[PATH_MAX], logs[PATH_MAX];
     struct ks_device device;
     struct ks_capture_setup capture;
@@ -53,6 +55,27 @@ static int make_folder(char out[PATH_MAX], const char *name, struct ks_error *er
     return 0;
 }
 
+static bool is_overdue(struct execution *x)
+{
+    int64_t now_ns = ks_monotonic_ns();
+    if (x->limit_ns != KS_NULL && now_ns - x->began_ns > x->limit_ns)
+        ks_error_set(&x->failure, KS_E_TIMEOUT,
+                     "%s was stopped after %g s; limit_s raises the limit", x->name,
+                     (double)x->limit_ns / (double)KS_S);
+    else if (x->silence_ns != KS_NULL &&
+             now_ns - ks_max(x->began_ns, x->output.heard_ns) > x->silence_ns)
+        ks_error_set(
+            &x->failure, KS_E_TIMEOUT,
+            "%s was stopped after it had printed nothing for %g s; limit_s raises the limit",
+            x->name, (double)x->silence_ns / (double)KS_S);
+    else if (x->deadline_ns != KS_NULL && now_ns > x->deadline_ns)
+        ks_error_set(&x->failure, KS_E_TIMEOUT,
+                     "%s was stopped at the job's time limit; timeout_s raises that", x->name);
+    else
+        return false;
+    return true;
+}
+
 /* Full logs stop the program without failing it. */
 static bool must_stop(void *context)
 {
@@ -60,20 +83,16 @@ static bool must_stop(void *context)
     if (x->max_memory_bytes != KS_NULL &&
         ks_usage_memory(x->max_memory_bytes) > x->max_memory_bytes)
         ks_error_set(&x->failure, KS_E_NO_MEMORY,
-                     "the program used more than %" PRId64
+                     "%s used more than %" PRId64
                      " MiB of host memory; the setting program_memory_mb raises the limit",
-                     x->max_memory_bytes >> 20);
+                     x->name, x->max_memory_bytes >> 20);
     else if (x->max_scratch_bytes != KS_NULL &&
              ks_usage_disk(".", OUR_FOLDER) > x->max_scratch_bytes)
         ks_error_set(&x->failure, KS_E_FAILED,
-                     "the program wrote more than %" PRId64
+                     "%s wrote more than %" PRId64
                      " MiB to its scratch folder; the setting program_scratch_mb raises the limit",
-                     x->max_scratch_bytes >> 20);
-    else if (x->limit_ns != KS_NULL && ks_monotonic_ns() - x->began_ns > x->limit_ns)
-        ks_error_set(&x->failure, KS_E_TIMEOUT,
-                     "the program was stopped after %g s; limit_s raises the limit",
-                     (double)x->limit_ns / (double)KS_S);
-    else
+                     x->name, x->max_scratch_bytes >> 20);
+    else if (!is_overdue(x))
         return x->pass == LOGGED && ks_usage_disk(x->logs, NULL) > x->max_log_bytes;
     x->failed = true;
     return true;
@@ -83,12 +102,12 @@ static int add_variables(json_t *variables, const struct execution *x, const jso
                          struct ks_error *err)
 {
     bool all_devices = is_set(request, "personal") && is_set(request, "all_devices");
-    if (x->device.kind == KS_DEVICE_GPU && !all_devices &&
-        ks_json_put(variables, "CUDA_VISIBLE_DEVICES", json_string(x->device.uuid), err))
+    bool confined = x->device.kind == KS_DEVICE_CPU ? is_set(request, "hide_gpus") : !all_devices;
+    if (confined && ks_visible_variables(variables, &x->device, err))
         return -1;
     if (x->pass == LOGGED && ks_logs_variables(variables, x->logs, err))
         return -1;
-    return ks_capture_variables(variables, &x->capture, err);
+    return is_set(request, "plain") ? 0 : ks_capture_variables(variables, &x->capture, err);
 }
 
 static int prepare(struct execution *x, const json_t *request, struct ks_error *err)
@@ -107,7 +126,10 @@ static int prepare(struct execution *x, const json_t *request, struct ks_error *
     if (make_folder(x->work, "work", err) || make_folder(x->traces, OUR_FOLDER "/traces", err) ||
         make_folder(x->logs, OUR_FOLDER "/logs", err))
         return -1;
+    x->name = ks_json_text(request, "name") ? ks_json_text(request, "name") : "the program";
     x->limit_ns = ks_json_int(request, "limit_ns");
+    x->silence_ns = ks_json_int(request, "silence_ns");
+    x->deadline_ns = ks_json_int(request, "deadline_ns");
     x->max_memory_bytes = ks_json_int(request, "max_memory_bytes");
     x->max_scratch_bytes = ks_json_int(request, "max_scratch_bytes");
     x->max_log_bytes = x->max_scratch_bytes == KS_NULL
@@ -122,6 +144,9 @@ static int prepare(struct execution *x, const json_t *request, struct ks_error *
     x->process = (struct ks_process){
         .spawn = &x->spawn, .output = &x->output, .must_stop = must_stop, .context = x};
     x->output.show = is_set(request, "show_output");
+    const char *log = ks_json_text(request, "log");
+    if (log && !(x->output.copy = fopen(log, "we")))
+        return ks_fail(err, KS_E_FAILED, "cannot write %.300s: %s", log, strerror(errno));
     if (pattern) {
         if (ks_pattern_open(&x->pattern, pattern, ks_json_real(program, "unit_ns"), warmup, err))
             return -1;
@@ -139,17 +164,9 @@ static int prepare(struct execution *x, const json_t *request, struct ks_error *
 
 static int check_exit(const struct execution *x, struct ks_error *err)
 {
-    int status = x->process.status, number = WTERMSIG(status);
-    if (!status)
-        return 0;
-    bool no_memory = ks_output_shows_no_memory(&x->output);
-    enum ks_code code = no_memory ? KS_E_NO_MEMORY : KS_E_FAILED;
-    const char *cause = no_memory ? "ran out of GPU memory and " : "";
-    if (WIFEXITED(status))
-        return ks_fail(err, code, "the program %sexited with status %d", cause,
-                       WEXITSTATUS(status));
-    return ks_fail(err, code, "the program %swas ended by signal %d (%s)", cause, number,
-                   strsignal(number));
+    if (x->process.status)
+        ks_process_describe_exit(err, &x->process, x->name);
+    return x->process.status ? -1 : 0;
 }
 
 /* A logged pass is not timed, and its output need not hold a time. */
@@ -224,7 +241,8 @@ static int make_reply(json_t **reply, const struct execution *x, const struct ks
     return status;
 }
 
-int ks_execute_answer(json_t **reply, const json_t *request, struct ks_error *err)
+int ks_execute_program(json_t **reply, struct ks_run *run, const json_t *request,
+                       struct ks_error *err)
 {
     struct execution *x = calloc(1, sizeof *x);
     if (!x)
@@ -233,18 +251,28 @@ int ks_execute_answer(json_t **reply, const json_t *request, struct ks_error *er
     struct ks_iterations nvtx = {0};
     bool failed = prepare(x, request, err);
     if (!failed) {
-        struct ks_run *run = ks_outbox_new();
         run_program(x);
         int64_t cap_bytes = x->process.stopped && !x->failed ? x->max_log_bytes : KS_NULL;
-        failed = ks_capture_read(run, &nvtx, &x->capture, err) ||
+        failed = (!is_set(request, "plain") && ks_capture_read(run, &nvtx, &x->capture, err)) ||
                  (x->pass == LOGGED && ks_logs_read(run, x->logs, cap_bytes, err)) ||
                  add_notes(&run->head, x, err) || make_reply(reply, x, &nvtx, err);
     }
     ks_ints_free(&nvtx.latency_ns);
     if (x->output.pattern)
         ks_pattern_close(&x->pattern);
+    if (x->output.copy && fclose(x->output.copy) && !failed) {
+        json_decref(*reply);
+        *reply = NULL;
+        failed =
+            ks_fail(err, KS_E_FAILED, "cannot keep what %s printed: %s", x->name, strerror(errno));
+    }
     ks_spawn_close(&x->spawn);
     ks_record_clear(&ks_device_schema, &x->device);
     free(x);
     return failed ? -1 : 0;
+}
+
+int ks_execute_answer(json_t **reply, const json_t *request, struct ks_error *err)
+{
+    return ks_execute_program(reply, ks_outbox_new(), request, err);
 }

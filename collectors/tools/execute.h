@@ -6,8 +6,14 @@
  *   program            argv, env, cwd, iteration, iteration_name, pattern, unit_ns, warmup;
  *                      all but argv may be null
  *   personal           with all_devices, leaves CUDA_VISIBLE_DEVICES as it is
+ *   hide_gpus          on the CPU, lets it see no GPU
+ *   plain              without the tracer, which otherwise records the iteration ranges
+ *   name               what to call the program in a failure
+ *   log                a file that gets its output
  *   show_output        copies the program's output to the worker's
  *   limit_ns           after which the program is stopped; null for no limit
+ *   silence_ns         the same, since it last printed
+ *   deadline_ns        the same, on the monotonic clock
  *   max_memory_bytes   resident, of all its processes; null for no limit
  *   max_scratch_bytes  of what it writes to the scratch folder; null for no limit
  *
@@ -29,7 +35,10 @@
  * what ks_capture_read or ks_logs_read fills, and the notes program, profiler and output. */
 #ifndef KS_EXECUTE_H
 #define KS_EXECUTE_H
-#include "core/json.h"
+#include "core/run.h"
 
 int ks_execute_answer(json_t **reply, const json_t *request, struct ks_error *err);
+/* The same into a run of the caller's. */
+int ks_execute_program(json_t **reply, struct ks_run *run, const json_t *request,
+                       struct ks_error *err);
 #endif

@@ -1,5 +1,7 @@
 #include "collectors/tools/output.h"
 
+#include "core/clock.h"
+
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
@@ -47,6 +49,8 @@ static void flush(struct ks_output *output, struct ks_stream *stream, char endin
     size_t size = stream->size;
     stream->line[size] = ending;
     queue(output, stream->line, size + (ending != '\0'));
+    if (output->copy)
+        fwrite(stream->line, 1, size + (ending != '\0'), output->copy);
     stream->line[size] = '\0';
     if (!stream->too_long) {
         const char *text = stream->line + strspn(stream->line, " \t");
@@ -68,6 +72,7 @@ static ssize_t read_some(struct ks_output *output, struct ks_stream *stream, int
 {
     char chunk[CHUNK_BYTES];
     ssize_t got = TEMP_FAILURE_RETRY(read(fd, chunk, sizeof chunk));
+    output->heard_ns = ks_monotonic_ns();
     for (ssize_t i = 0; i < got; i++) {
         if (chunk[i] == '\n' || chunk[i] == '\r') {
             flush(output, stream, chunk[i]);

@@ -3,14 +3,18 @@
 #define KS_OUTPUT_H
 #include "collectors/tools/samples.h"
 
+#include <stdio.h>
+
 enum { KS_MAX_LINE = 65536, KS_TAIL_LINES = 8, KS_TAIL_WIDTH = 240 };
 
-/* Starts as 0, apart from `pattern` and `show`. */
+/* Starts as 0, apart from `pattern`, `copy` and `show`. */
 struct ks_output {
     struct ks_pattern *pattern; /* may be NULL */
+    FILE *copy;                 /* gets whole lines; may be NULL */
     bool show;
-    bool refused_cupti; /* a line reports that CUPTI has another subscriber */
-    int64_t long_lines; /* over KS_MAX_LINE, which the pattern did not see */
+    _Atomic int64_t heard_ns; /* when it last printed */
+    bool refused_cupti;       /* a line reports that CUPTI has another subscriber */
+    int64_t long_lines;       /* over KS_MAX_LINE, which the pattern did not see */
 
     struct ks_stream {
         char line[KS_MAX_LINE + 1], tail[KS_TAIL_LINES][KS_TAIL_WIDTH];

@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <string.h>
@@ -59,7 +60,7 @@ static void *guard_limits(void *context)
     return NULL;
 }
 
-/* Returns an errno. */
+/* Returns an errno. The thread may use the cores that a pinned program does not. */
 static int start_helper(struct helper *helper, void *(*work)(void *), struct watch *watch)
 {
     helper->stop_fd = eventfd(0, EFD_CLOEXEC);
@@ -67,6 +68,9 @@ static int start_helper(struct helper *helper, void *(*work)(void *), struct wat
         return errno;
     int error = pthread_create(&helper->thread, NULL, work, watch);
     helper->running = !error;
+    cpu_set_t cores;
+    if (!error && !sched_getaffinity(getppid(), sizeof cores, &cores))
+        pthread_setaffinity_np(helper->thread, sizeof cores, &cores);
     if (error)
         close(helper->stop_fd);
     return error;
@@ -162,4 +166,18 @@ int ks_process_run(struct ks_process *process, struct ks_error *err)
         close(watch.writable[i]);
     }
     return failed ? -1 : 0;
+}
+
+void ks_process_describe_exit(struct ks_error *out, const struct ks_process *process,
+                              const char *name)
+{
+    int status = process->status, number = WTERMSIG(status);
+    bool no_memory = ks_output_shows_no_memory(process->output);
+    enum ks_code code = no_memory ? KS_E_NO_MEMORY : KS_E_FAILED;
+    const char *cause = no_memory ? "ran out of GPU memory and " : "";
+    if (WIFEXITED(status))
+        ks_error_set(out, code, "%s %sexited with status %d", name, cause, WEXITSTATUS(status));
+    else
+        ks_error_set(out, code, "%s %swas ended by signal %d (%s)", name, cause, number,
+                     strsignal(number));
 }

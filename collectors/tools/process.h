@@ -21,4 +21,7 @@ enum { KS_LEFTOVER_GRACE_S = 2 };
 
 /* Fails only if the program does not start. */
 int ks_process_run(struct ks_process *process, struct ks_error *err);
+/* How a program with a status other than 0 ended. */
+void ks_process_describe_exit(struct ks_error *out, const struct ks_process *process,
+                              const char *name);
 #endif
