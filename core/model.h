@@ -53,7 +53,18 @@ extern const char *const ks_model_sparsity_names[]; /* dense, 2:4 */
 /* Whether it is a stored model or a file, rather than one that the PyTorch runner makes. */
 bool ks_model_is_file(const char *model);
 
+/* One tensor of the parameter `input`. Its texts are part of the parameter's. */
+struct ks_model_input {
+    const char *name, *rest; /* `rest` is what follows the first dimension, as "x3x224x224" */
+    int name_length, rest_length;
+    size_t rank;
+    int64_t leading[2]; /* the first dimensions */
+};
+/* Reads the tensor at *text, and moves that to the next one, or to NULL after the last. */
+int ks_model_next_input(struct ks_model_input *out, const char **text, struct ks_error *err);
+
 /* The `complete` hook of a model tool, or the start of it. Checks `model`, gives a known name its
- * one spelling, and adds the `batch` and `sequence` that such a model has by default. */
+ * one spelling, holds `input` against `batch` and `sequence`, and adds those two as `input` gives
+ * them or as such a model has them by default. */
 int ks_model_complete(json_t *params, struct ks_error *err);
 #endif

@@ -108,7 +108,7 @@ def given_shapes(params: Params) -> dict[str, Shape]:
     return {name: tuple(map(int, sizes.split("x"))) for name, _, sizes in parts}
 
 
-def image_shape(params: Params, usual: Shape) -> Shape:
+def item_shape(params: Params, usual: Shape) -> Shape:
     given = next(iter(given_shapes(params).values()), ())[1:]
     return given if len(given) == len(usual) else usual
 
@@ -138,7 +138,7 @@ def from_torchvision(name: str, params: Params) -> Model:
         )
     preset = models.get_model_weights(name).DEFAULT.transforms.keywords
     size = preset.get("crop_size") or preset["resize_size"]
-    item = image_shape(params, (3, 16, *size) if family == "video" else (3, size, size))
+    item = item_shape(params, (3, 16, *size) if family == "video" else (3, size, size))
     options: dict[str, dict[str, Any]] = {
         "inception": {"aux_logits": False, "init_weights": False},
         "googlenet": {"aux_logits": False, "init_weights": False},
@@ -157,7 +157,7 @@ def from_timm(name: str, params: Params) -> Model:
     if not timm.is_model(name):
         raise unknown(name, timm.list_models(), "timm")
     config = timm.models.get_pretrained_cfg(name)
-    item = image_shape(params, tuple(config.input_size) if config else (3, 224, 224))
+    item = item_shape(params, tuple(config.input_size) if config else (3, 224, 224))
     resized = config and config.fixed_input_size and item[1:] != tuple(config.input_size[1:])
     options = {"img_size": item[1:]} if resized else {}
     module = timm.create_model(name, pretrained=False, in_chans=item[0], **options)
@@ -176,7 +176,7 @@ def from_transformers(name: str, params: Params) -> Model:
     first = maker.main_input_name
     if first == "input_ids" and hasattr(config, "vocab_size"):
         spec = Input(first, (128,), is_sequence=True, below=config.vocab_size)
-        sequence = params.get("sequence") or image_shape(params, spec.item)[0]
+        sequence = max(params.get("sequence") or 0, item_shape(params, spec.item)[0])
         # Some count their positions from after the padding token's number.
         positions = sequence + (0 if name == "bert" else 2)
         if 0 < getattr(config, "max_position_embeddings", 0) < positions:
@@ -184,7 +184,7 @@ def from_transformers(name: str, params: Params) -> Model:
     elif first == "pixel_values":
         size = getattr(config, "image_size", 224)
         sides = (size, size) if isinstance(size, int) else tuple(size)
-        spec = Input(first, image_shape(params, (getattr(config, "num_channels", 3), *sides)))
+        spec = Input(first, item_shape(params, (getattr(config, "num_channels", 3), *sides)))
         if spec.item[1:] != sides:
             config.image_size = spec.item[1] if spec.item[1] == spec.item[2] else spec.item[1:]
     else:
