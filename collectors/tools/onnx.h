@@ -7,7 +7,7 @@
  *
  *   inputs     those that are no weights, each with its name, type (fp32, fp16, bf16, fp64, int8,
  *              uint8, int32, int64, bool or another word) and dims: a number, or for an open
- *              dimension its name or ""
+ *              dimension its name or "". dims is null if the file gives no rank
  *   outputs    the same
  *   precision  the floating-point type that most of the weights' elements have; or null
  *   quantized  whether it has quantising operators
@@ -16,6 +16,13 @@
  *
  * A damaged file, and external data outside the file's folder, are KS_E_INVALID. */
 int ks_onnx_describe(json_t **out, const char *path, struct ks_error *err);
+/* The same for an open file, which messages call `name`. Its external files are not looked for, and
+ * "external" is an object with the bytes that each must have. */
+int ks_onnx_read(json_t **out, int fd, const char *name, struct ks_error *err);
+/* Makes that object the list, once each file has proved long enough. `sizes` has the bytes of those
+ * that exist. */
+int ks_onnx_check_external(json_t *description, const json_t *sizes, const char *name,
+                           struct ks_error *err);
 
 /* Gives each of the description's inputs a "shape" of numbers, from the parameters `batch`,
  * `sequence` and `input`, and the description its "batch" and, if it has one, "sequence". Fails if
