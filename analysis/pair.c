@@ -67,8 +67,14 @@ enum ks_obstacle ks_pair_obstacle(const struct ks_pair *pair, enum ks_metric met
         fmin(ks_run_share_in_layers(pair->base), ks_run_share_in_layers(pair->test)) <
             min_share_in_layers)
         return KS_LAYERS_INCOMPLETE;
-    if (base->command && test->command)
+    if (ks_is_program(base) && ks_is_program(test))
         return obstacle_to_programs(base, test, metric);
+    /* A whole process's time says nothing about one inference's. */
+    if (metric <= KS_THROUGHPUT &&
+        (ks_is_driven(base) || ks_is_driven(test) || ks_text_is(base->pairing, test->pairing)) &&
+        ks_text_is(base->latency_method, "wall_time") !=
+            ks_text_is(test->latency_method, "wall_time"))
+        return KS_ITERATIONS_DIFFER;
     bool one_is_summed =
         metric > KS_THROUGHPUT && is_summed(base, metric) != is_summed(test, metric);
     return one_is_summed &&
@@ -95,6 +101,9 @@ static enum ks_metric choose_metric(const struct ks_pair *pair)
     if ((ends_early(&pair->base->head) || ends_early(&pair->test->head)) &&
         !ks_pair_obstacle(pair, KS_KERNEL))
         return KS_KERNEL;
+    if ((pair->base->head.devices || pair->test->head.devices) &&
+        !ks_pair_obstacle(pair, KS_THROUGHPUT))
+        return KS_THROUGHPUT;
     int held = -1;
     for (int metric = 0; metric < KS_METRICS; metric++) {
         enum ks_obstacle obstacle = ks_pair_obstacle(pair, (enum ks_metric)metric);

@@ -33,12 +33,13 @@ bool ks_should_stop(const struct ks_stopping *rule, const struct ks_list *const 
         return false;
 
     /* With nothing to compare, an arm is done when its own latency is known to the threshold. */
+    enum ks_metric metric = rule->by_throughput ? KS_THROUGHPUT : KS_LATENCY;
     bool comparing = arms[0] && alive > 1, decided = true;
     for (size_t i = comparing; i < arm_count && decided; i++) {
         if (!arms[i])
             continue;
-        struct ks_estimate estimate =
-            comparing ? ks_estimate_paired(arms[0], arms[i]) : ks_estimate_alone(arms[i]);
+        struct ks_estimate estimate = comparing ? ks_estimate_paired(arms[0], arms[i], metric)
+                                                : ks_estimate_alone(arms[i], metric);
         decided = is_decided(rule, &estimate);
     }
     bool no_time_for_another = elapsed_ns + elapsed_ns / (int64_t)rounds > rule->budget_ns;

@@ -8,6 +8,7 @@ struct ks_stopping {
     size_t family; /* verdicts in the whole job */
     size_t min_rounds, max_rounds;
     int64_t budget_ns;
+    bool by_throughput; /* which every round then has */
 };
 
 /* arms[i] lists arm i's rounds, or is NULL if the arm has dropped out; at least one has not, and

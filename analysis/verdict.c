@@ -1,6 +1,7 @@
 #include "analysis/verdict.h"
 
 #include "core/text.h"
+#include "core/workload.h"
 
 #include <math.h>
 
@@ -12,10 +13,23 @@ const char *const ks_metric_names[] = {"latency", "throughput", "kernel", "layer
 enum { MAX_PAIRED_TURNS = 64, ROUNDING_STEPS = 3 };
 static const double max_ns = 1e17; /* three years; dozens of such times add up within 64 bits */
 
+bool ks_is_driven(const struct ks_run_head *head)
+{
+    const struct ks_workload *workload =
+        ks_text_is(head->source, "job") ? ks_workload_named(head->workload) : NULL;
+    return workload && ks_workload_is_tool(workload);
+}
+
+bool ks_is_program(const struct ks_run_head *head)
+{
+    return head->command && !ks_is_driven(head);
+}
+
 bool ks_is_whole_capture(const struct ks_run_head *head)
 {
     /* Only a program with iteration ranges has a warm-up. */
-    return head->iterations == KS_NULL || (head->command && head->warmup_iterations == KS_NULL);
+    return head->iterations == KS_NULL ||
+           (ks_is_program(head) && head->warmup_iterations == KS_NULL);
 }
 
 int64_t ks_whole_ns(double ns)
@@ -75,8 +89,15 @@ bool ks_runs_are_paired(const struct ks_run *base, const struct ks_run *test)
            base->rounds.count == test->rounds.count;
 }
 
+static bool has_rate(const struct ks_round *round, enum ks_metric metric)
+{
+    return metric == KS_THROUGHPUT && round->throughput > 0;
+}
+
 static double round_log_ns(const struct ks_round *round, enum ks_metric metric)
 {
+    if (has_rate(round, metric))
+        return log((double)KS_S / round->throughput);
     return metric == KS_KERNEL ? log((double)round->kernel_ns / (double)round->iterations)
                                : log((double)round->latency_ns);
 }
@@ -86,7 +107,8 @@ static double round_log_ratio(const struct ks_round *base, const struct ks_round
                               enum ks_metric metric)
 {
     size_t turns = base->turn_ns.count;
-    if (metric == KS_KERNEL || !turns || turns != test->turn_ns.count || turns > MAX_PAIRED_TURNS)
+    if (metric == KS_KERNEL || has_rate(base, metric) || has_rate(test, metric) || !turns ||
+        turns != test->turn_ns.count || turns > MAX_PAIRED_TURNS)
         return round_log_ns(base, metric) - round_log_ns(test, metric);
     double ratios[MAX_PAIRED_TURNS];
     for (size_t i = 0; i < turns; i++)
@@ -102,8 +124,8 @@ static struct ks_mean log_times(const struct ks_list *rounds, enum ks_metric met
     return mean;
 }
 
-static struct ks_estimate paired(const struct ks_list *base, const struct ks_list *test,
-                                 enum ks_metric metric)
+struct ks_estimate ks_estimate_paired(const struct ks_list *base, const struct ks_list *test,
+                                      enum ks_metric metric)
 {
     struct ks_estimate estimate = {KS_PAIRED, .base_ns = exp(log_times(base, metric).value)};
     for (size_t i = 0; i < base->count; i++)
@@ -113,21 +135,17 @@ static struct ks_estimate paired(const struct ks_list *base, const struct ks_lis
     return estimate;
 }
 
-struct ks_estimate ks_estimate_paired(const struct ks_list *base, const struct ks_list *test)
+struct ks_estimate ks_estimate_alone(const struct ks_list *rounds, enum ks_metric metric)
 {
-    return paired(base, test, KS_LATENCY);
-}
-
-struct ks_estimate ks_estimate_alone(const struct ks_list *rounds)
-{
-    struct ks_mean mean = log_times(rounds, KS_LATENCY);
+    struct ks_mean mean = log_times(rounds, metric);
     return (struct ks_estimate){KS_PAIRED, .base_ns = exp(mean.value), .spread = {mean}};
 }
 
-/* Rounds hold the time of an iteration; throughput compares the time of an item. */
-static double log_items(const struct ks_run_head *head, enum ks_metric metric)
+/* Rounds without a rate hold the time of an iteration; throughput compares the time of an item. */
+static double log_items(const struct ks_run *run, enum ks_metric metric)
 {
-    if (metric != KS_THROUGHPUT)
+    const struct ks_run_head *head = &run->head;
+    if (metric != KS_THROUGHPUT || has_rate(run->rounds.items, metric))
         return 0;
     return log(ks_run_cost_ns(head, KS_LATENCY) / ks_run_cost_ns(head, KS_THROUGHPUT));
 }
@@ -136,8 +154,9 @@ static double log_items(const struct ks_run_head *head, enum ks_metric metric)
 bool ks_run_has_rounds(const struct ks_run *run, enum ks_metric metric)
 {
     const struct ks_round *rounds = run->rounds.items;
-    for (size_t i = 0; metric == KS_KERNEL && i < run->rounds.count; i++)
-        if (rounds[i].kernel_ns <= 0 || rounds[i].iterations <= 0)
+    for (size_t i = 0; i < run->rounds.count; i++)
+        if (metric == KS_KERNEL ? rounds[i].kernel_ns <= 0 || rounds[i].iterations <= 0
+                                : has_rate(&rounds[i], metric) != has_rate(rounds, metric))
             return false;
     return metric != KS_LAYERS && run->rounds.count >= 2;
 }
@@ -168,7 +187,7 @@ struct ks_estimate ks_estimate_runs(const struct ks_run *base, const struct ks_r
         return estimate;
     }
     if (ks_runs_are_paired(base, test)) {
-        estimate = paired(&base->rounds, &test->rounds, metric);
+        estimate = ks_estimate_paired(&base->rounds, &test->rounds, metric);
     } else {
         estimate.evidence = KS_REPEATED;
         estimate.spread[0] = log_times(&base->rounds, metric);
@@ -177,8 +196,8 @@ struct ks_estimate ks_estimate_runs(const struct ks_run *base, const struct ks_r
         estimate.base_ns = exp(estimate.spread[0].value);
     }
     estimate.rounding = rounding;
-    estimate.log_speedup += log_items(&test->head, metric) - log_items(&base->head, metric);
-    estimate.base_ns /= exp(log_items(&base->head, metric));
+    estimate.log_speedup += log_items(test, metric) - log_items(base, metric);
+    estimate.base_ns /= exp(log_items(base, metric));
     return estimate;
 }
 

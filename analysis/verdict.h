@@ -30,6 +30,9 @@ bool ks_run_has_rounds(const struct ks_run *run, enum ks_metric metric);
 double ks_run_share_in_layers(const struct ks_run *run);
 /* Whether they were measured together, round by round. */
 bool ks_runs_are_paired(const struct ks_run *base, const struct ks_run *test);
+/* Whether a job ran it through a tool's driver; and whether it is any other outside program. */
+bool ks_is_driven(const struct ks_run_head *head);
+bool ks_is_program(const struct ks_run_head *head);
 /* Whether its kernel time is that of the whole capture, for want of iterations. */
 bool ks_is_whole_capture(const struct ks_run_head *head);
 /* Kernel time an iteration; a capture that does not count its iterations is one. NaN if unknown. */
@@ -39,9 +42,10 @@ double ks_kernel_time_ns(const struct ks_run_head *head);
 struct ks_estimate ks_estimate_runs(const struct ks_run *base, const struct ks_run *test,
                                     enum ks_metric metric);
 /* One arm's rounds against a perfectly known value: how well its own latency is known. */
-struct ks_estimate ks_estimate_alone(const struct ks_list *rounds);
+struct ks_estimate ks_estimate_alone(const struct ks_list *rounds, enum ks_metric metric);
 /* Two arms' rounds, measured together; the lists are equally long. */
-struct ks_estimate ks_estimate_paired(const struct ks_list *base, const struct ks_list *test);
+struct ks_estimate ks_estimate_paired(const struct ks_list *base, const struct ks_list *test,
+                                      enum ks_metric metric);
 
 /* Half the interval's width around log_speedup; NaN for a single capture. */
 double ks_estimate_radius(const struct ks_estimate *estimate, double alpha);

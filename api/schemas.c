@@ -120,20 +120,32 @@ static json_t *shape_schema(const struct ks_shape *shape)
     return object_of(properties);
 }
 
+/* An arm of another workload has that one's parameters. */
+static json_t *arm_schema(const struct ks_workload *workload)
+{
+    json_t *own = ks_params_json_schema(workload->params);
+    struct ks_error unknown;
+    for (const char *const *key = ks_arm_keys; *key; key++)
+        json_object_set_new(
+            json_object_get(own, "properties"), *key,
+            ks_param_json_schema(ks_param_find(ks_job_fields, *key, "field", &unknown)));
+    return json_pack("{s[o{ss s[s]}]}", "anyOf", own, "type", "object", "required", "workload");
+}
+
 /* For each workload: if the job names it, these are its parameters. */
 static json_t *workload_rule(const struct ks_workload *workload)
 {
-    if ((workload->kind == KS_PROGRAM)) /* its parameters are open */
+    if (workload->kind == KS_PROGRAM) /* its parameters are open */
         return json_object();
     json_auto_t *params = ks_params_json_schema(workload->params), *axes = json_object();
     for (const struct ks_param *param = workload->params; param->name; param++)
         json_object_set_new(axes, param->name,
                             json_pack("{ss si sb so}", "type", "array", "minItems", 1,
                                       "uniqueItems", true, "items", ks_param_json_schema(param)));
-    return json_pack("{s{s{s{ss}}} s{s{sO s{sO sb} s{sO si}}}}", "if", "properties", "workload",
+    return json_pack("{s{s{s{ss}}} s{s{sO s{sO sb} s{so si}}}}", "if", "properties", "workload",
                      "const", workload->name, "then", "properties", "params", params, "sweep",
-                     "properties", axes, "additionalProperties", false, "compare", "items", params,
-                     "maxItems", KS_MAX_ARMS);
+                     "properties", axes, "additionalProperties", false, "compare", "items",
+                     arm_schema(workload), "maxItems", KS_MAX_ARMS);
 }
 
 static json_t *job_request_schema(void)

@@ -65,8 +65,8 @@ static int examine(const struct ks_command *command, const struct ks_inventory *
         return -1;
     const char *target;
     struct ks_error note;
-    return ks_inventory_target(&target, &note, inventory, "auto", err) ? KS_EXIT_FAILED
-                                                                       : KS_EXIT_OK;
+    return ks_inventory_target(&target, &note, inventory, "auto", ~0U, err) ? KS_EXIT_FAILED
+                                                                            : KS_EXIT_OK;
 }
 
 /* It takes the daemon's settings, so that it finds what the daemon would. */

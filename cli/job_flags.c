@@ -17,25 +17,41 @@ const struct ks_param ks_job_options[] = {
     {0},
 };
 
-/* A number where the parameter is one, and otherwise the text, for the daemon to judge. */
+/* An arm may run another workload, and a name means the same in all. */
+static const struct ks_param *param_of(const struct ks_workload *workload, const char *key)
+{
+    struct ks_error ignored;
+    const struct ks_param *param =
+        workload ? ks_param_find(workload->params, key, "", &ignored) : NULL;
+    for (size_t i = 0; !param && !(workload && workload->kind == KS_PROGRAM) && ks_workloads[i];
+         i++)
+        param = ks_param_find(ks_workloads[i]->params, key, "", &ignored);
+    return param;
+}
+
+/* A number or a boolean where the parameter is one, and otherwise the text, for the daemon to
+ * judge. */
 static json_t *typed(const json_t *job, const char *key, const char *text, size_t length)
 {
     struct ks_error ignored;
-    const struct ks_workload *workload = ks_workload_find(ks_json_text(job, "workload"), &ignored);
-    const struct ks_param *param =
-        workload ? ks_param_find(workload->params, key, "", &ignored) : NULL;
+    const struct ks_workload *workload = ks_workload_named(ks_json_text(job, "workload"));
+    const struct ks_param *param = param_of(workload, key);
     json_auto_t *string = json_stringn(text, length);
     const char *plain = json_string_value(string);
     int64_t integer;
     double real;
     if (param && (param->type == KS_P_TEXT || param->type == KS_P_CHOICE))
         return json_incref(string);
+    json_t *truth;
+    if (param && plain && param->type == KS_P_BOOL &&
+        !ks_param_parse(&truth, param, plain, key, &ignored))
+        return truth;
     char scratch[KS_SCALAR_SIZE];
     json_auto_t *number = ks_text_int(plain, &integer) ? json_integer(integer)
                           : ks_text_real(plain, &real) ? json_real(real)
                                                        : NULL;
     /* A program must get its own parameters as they were typed: 1.10 may be a version. */
-    bool respelt = workload && (workload->kind == KS_PROGRAM) && !param &&
+    bool respelt = workload && workload->kind == KS_PROGRAM && !param &&
                    !ks_text_is(ks_json_scalar(number, scratch), plain);
     return json_incref(number && !respelt ? number : string);
 }

@@ -61,14 +61,14 @@ static int describe_workload(struct ks_device *device, const struct ks_workload 
     if (ks_params_complete(defaults, workload->params, err))
         return -1;
     bool available =
-        (workload->kind == KS_PROGRAM) || can_run(device, workload->name, defaults, &why);
+        workload->kind == KS_PROGRAM || can_run(device, workload->name, defaults, &why);
     if (ks_json_put(device->workloads, workload->name,
                     json_pack("{sb ss? sO}", "available", available, "reason",
                               available ? NULL : why.message, "unsupported", unsupported),
                     err) ||
         (!available && !device->reason && ks_text_set(&device->reason, why.message, err)))
         return -1;
-    if ((workload->kind == KS_PROGRAM))
+    if (workload->kind == KS_PROGRAM)
         return 0;
     device->available |= available;
     for (const struct ks_param *param = workload->params; available && param->name; param++) {

@@ -19,10 +19,16 @@ const struct ks_param ks_job_fields[] = {
      .max = 64, .required = true},
     {"params", KS_P_OBJECT, .help = "The workload's parameters"},
     {"sweep", KS_P_OBJECT, .help = "Lists of values by parameter; every combination is a point"},
-    {"compare", KS_P_LIST, .help = "The arms, as overrides of params; the first is the baseline"},
+    {"compare", KS_P_LIST,
+     .help = "The arms, as overrides of params, workload, device or devices; the first is the "
+             "baseline"},
     {"labels", KS_P_OBJECT, .help = "Strings, numbers or booleans to select the runs by"},
-    {"device", KS_P_TEXT, "auto", "\"auto\" (a GPU if there is one), \"cpu\", \"gpu:N\" or a UUID",
+    {"device", KS_P_TEXT, "auto",
+     "\"auto\" (a GPU if the workload can use one), \"cpu\", \"gpu:N\", \"amd:N\", \"intel:N\" or "
+     "a UUID",
      .min = 1, .max = 64},
+    {"devices", KS_P_LIST,
+     .help = "Several devices, to run one process on each at once, with batch split among them"},
     {"priority", KS_P_INT, "0", "Higher runs first", .min = -1000, .max = 1000},
     {"threshold", KS_P_REAL, "1", "The smallest change that matters, in percent", .max = 100},
     {"budget_s", KS_P_REAL, NULL,
@@ -38,7 +44,7 @@ const struct ks_param ks_job_fields[] = {
     {"counters", KS_P_BOOL,
      .help = "For built-in workloads on a GPU, add a pass that reads hardware counters"},
     {"logs", KS_P_BOOL,
-     .help = "For programs, add a pass that reads the tactics from the libraries' logs"},
+     .help = "For programs and models, add a pass that reads the tactics from the libraries' logs"},
     {"energy", KS_P_BOOL,
      .help = "For built-in workloads on a GPU, add a pass that measures energy; by default in jobs "
              "of up to 32 runs"},
@@ -61,21 +67,50 @@ static int check_fields(json_t *out, json_t *given, struct ks_error *err)
 }
 
 /* `section` and `suffix` say where the value stands, as in sweep.m[2]. */
-static int check_param(json_t **out, const struct ks_jobspec *spec, const char *section,
-                       const char *key, const char *suffix, json_t *value, struct ks_error *err)
+static int check_for(json_t **out, const struct ks_workload *workload, const char *section,
+                     const char *key, const char *suffix, json_t *value, struct ks_error *err)
 {
     char where[WHERE_SIZE];
     snprintf(where, sizeof where, "%s.%.64s%s", section, key, suffix);
-    if ((spec->workload->kind == KS_PROGRAM))
-        return ks_program_check_param(out, spec->workload, key, value, where, err);
-    const struct ks_param *param = ks_param_find(spec->workload->params, key, "parameter", err);
+    if (workload->kind == KS_PROGRAM)
+        return ks_program_check_param(out, workload, key, value, where, err);
+    const struct ks_param *param = ks_param_find(workload->params, key, "parameter", err);
+    if (!param && ks_text_index(ks_arm_keys, key) >= 0)
+        return ks_fail(err, KS_E_INVALID,
+                       "%s is no parameter; give it in the job itself or in its arms", where);
     if (!param)
         return ks_fail(err, err->code, "%s: %s", section, err->message);
     return ks_param_check(out, param, value, where, err);
 }
 
-static int check_params(json_t *out, const struct ks_jobspec *spec, const char *section,
-                        json_t *given, struct ks_error *err)
+/* What all arms share must mean something to each, or they would differ in it unseen. */
+static int check_shared(json_t **out, const struct ks_jobspec *spec, const char *section,
+                        const char *key, const char *suffix, json_t *value, struct ks_error *err)
+{
+    const struct ks_workload *first = spec->arm_specs[0].workload;
+    bool mixed = false;
+    for (size_t i = 1; i < spec->arm_count; i++)
+        mixed |= spec->arm_specs[i].workload != first;
+    *out = NULL;
+    for (size_t i = 0; i < (mixed ? spec->arm_count : 1); i++) {
+        const struct ks_workload *workload = spec->arm_specs[i].workload;
+        json_decref(*out);
+        *out = NULL;
+        if (!check_for(out, workload, section, key, suffix, value, err))
+            continue;
+        return mixed ? ks_fail(err, err->code,
+                               "%s, which compare[%zu] runs, refuses %s. What only some arms take "
+                               "goes in those arms",
+                               workload->name, i, err->message)
+                     : -1;
+    }
+    return 0;
+}
+
+/* `workload` is NULL for what all arms share. */
+static int check_params(json_t *out, const struct ks_jobspec *spec,
+                        const struct ks_workload *workload, const char *section, json_t *given,
+                        struct ks_error *err)
 {
     const char *key;
     json_t *value, *checked;
@@ -83,7 +118,8 @@ static int check_params(json_t *out, const struct ks_jobspec *spec, const char *
         return ks_fail(err, KS_E_INVALID, "%s has %zu entries and the limit is %d", section,
                        json_object_size(given), MAX_PARAMS);
     json_object_foreach (given, key, value)
-        if (check_param(&checked, spec, section, key, "", value, err) ||
+        if ((workload ? check_for(&checked, workload, section, key, "", value, err)
+                      : check_shared(&checked, spec, section, key, "", value, err)) ||
             ks_json_put(out, key, checked, err))
             return -1;
     return 0;
@@ -100,13 +136,17 @@ static int replace(struct ks_jobspec *spec, const char *key, json_t *fresh, json
 
 static int parse_params(struct ks_jobspec *spec, struct ks_error *err)
 {
-    const struct ks_param *table = spec->workload->params;
     json_auto_t *given = NULL;
-    /* Defaults first, so that parameters keep the catalogue's order. */
+    bool alike = true;
+    for (size_t i = 0; i < spec->arm_count; i++)
+        alike &=
+            ks_text_is(spec->arm_specs[i].workload->name, ks_json_text(spec->json, "workload"));
+    /* Defaults first, so that parameters keep the catalogue's order. Other workloads have others.
+     */
     if (replace(spec, "params", json_object(), &spec->params, &given, err) ||
-        ks_params_complete(spec->params, table, err))
+        (alike && ks_params_complete(spec->params, spec->arm_specs[0].workload->params, err)))
         return -1;
-    return check_params(spec->params, spec, "params", given, err);
+    return check_params(spec->params, spec, NULL, "params", given, err);
 }
 
 static int parse_axis(json_t *out, const struct ks_jobspec *spec, const char *key, json_t *values,
@@ -117,7 +157,7 @@ static int parse_axis(json_t *out, const struct ks_jobspec *spec, const char *ke
         char index[24], scratch[KS_SCALAR_SIZE];
         snprintf(index, sizeof index, "[%zu]", i);
         json_t *checked;
-        if (check_param(&checked, spec, "sweep", key, index, json_array_get(values, i), err) ||
+        if (check_shared(&checked, spec, "sweep", key, index, json_array_get(values, i), err) ||
             ks_json_push(out, checked, err))
             return -1;
         const char *text = ks_json_scalar(checked, scratch);
@@ -165,11 +205,8 @@ static int parse_arm(struct ks_jobspec *spec, size_t index, json_t *given, struc
 {
     char where[WHERE_SIZE / 2];
     snprintf(where, sizeof where, "compare[%zu]", index);
-    if (!json_is_object(given))
-        return ks_fail(err, KS_E_INVALID, "%s must be an object of parameters, not %s", where,
-                       ks_json_type_name(given));
-    json_t *arm = json_object(), *value;
-    if (ks_json_push(spec->arms, arm, err) || check_params(arm, spec, where, given, err))
+    json_t *arm = json_array_get(spec->arms, index), *value;
+    if (check_params(arm, spec, spec->arm_specs[index].workload, where, given, err))
         return -1;
     const char *key;
     json_object_foreach (arm, key, value)
@@ -180,21 +217,37 @@ static int parse_arm(struct ks_jobspec *spec, size_t index, json_t *given, struc
     return 0;
 }
 
-static int parse_arms(struct ks_jobspec *spec, struct ks_error *err)
+/* Sets *rest to the arms' parameters, which can be checked only once the sweep is. */
+static int open_arms(json_t **rest, struct ks_jobspec *spec, struct ks_error *err)
 {
     json_auto_t *given = NULL;
     if (replace(spec, "compare", json_array(), &spec->arms, &given, err))
         return -1;
     size_t count = json_array_size(given);
-    spec->arm_count = count ? count : 1;
     if (count > KS_MAX_ARMS)
         return ks_fail(err, KS_E_INVALID, "compare has %zu arms and the limit is %d", count,
                        KS_MAX_ARMS);
+    spec->arm_count = count ? count : 1;
+    *rest = json_array();
+    for (size_t i = 0; i < count; i++) {
+        json_t *arm = json_array_get(given, i);
+        if (!json_is_object(arm))
+            return ks_fail(err, KS_E_INVALID,
+                           "compare[%zu] must be an object of parameters, not %s", i,
+                           ks_json_type_name(arm));
+        if (ks_json_push(*rest, json_copy(arm), err))
+            return -1;
+    }
+    return ks_jobspec_place_arms(spec, *rest, err);
+}
+
+static int parse_arms(struct ks_jobspec *spec, json_t *given, struct ks_error *err)
+{
     if (spec->arm_count * spec->point_count > KS_MAX_JOB_RUNS)
         return ks_fail(err, KS_E_INVALID,
                        "sweep and compare make %zu runs and the limit is %d; split the job",
                        spec->arm_count * spec->point_count, KS_MAX_JOB_RUNS);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < json_array_size(given); i++)
         if (parse_arm(spec, i, json_array_get(given, i), err))
             return -1;
     return 0;
@@ -254,14 +307,16 @@ int ks_jobspec_parse(struct ks_jobspec *spec, json_t *request, struct ks_error *
     if (check_fields(spec->json, request, err) ||
         ks_params_complete(spec->json, ks_job_fields, err))
         return -1;
-    spec->workload = ks_workload_find(ks_json_text(spec->json, "workload"), err);
+
     spec->device = ks_json_text(spec->json, "device");
     spec->priority = ks_json_int(spec->json, "priority");
     spec->threshold_percent = ks_json_real(spec->json, "threshold");
     spec->budget_s = ks_json_real(spec->json, "budget_s");
     spec->timeout_s = ks_json_real(spec->json, "timeout_s");
-    if (!spec->workload || parse_rounds(spec, request, err) || parse_params(spec, err) ||
-        parse_sweep(spec, err) || parse_arms(spec, err) || parse_labels(spec, err))
+    json_auto_t *arms = NULL;
+    if (open_arms(&arms, spec, err) || parse_rounds(spec, request, err) ||
+        parse_params(spec, err) || parse_sweep(spec, err) || parse_arms(spec, arms, err) ||
+        parse_labels(spec, err))
         return -1;
     const json_t *energy = json_object_get(spec->json, "energy");
     spec->energy =
@@ -269,7 +324,7 @@ int ks_jobspec_parse(struct ks_jobspec *spec, json_t *request, struct ks_error *
     spec->counters = json_is_true(json_object_get(spec->json, "counters"));
     spec->logs = json_is_true(json_object_get(spec->json, "logs"));
     spec->share_device = ks_text_is(ks_json_text(spec->json, "busy"), "proceed");
-    return (spec->workload->kind == KS_PROGRAM) ? 0 : ks_jobspec_check_runs(spec, NULL, err);
+    return ks_jobspec_has(spec, KS_PROGRAM) ? 0 : ks_jobspec_check_runs(spec, NULL, err);
 }
 
 void ks_jobspec_clear(struct ks_jobspec *spec)

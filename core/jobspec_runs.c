@@ -19,11 +19,17 @@ static json_t *swept_values(const struct ks_jobspec *spec, size_t point)
 
 json_t *ks_jobspec_params(const struct ks_jobspec *spec, size_t point, size_t arm)
 {
-    json_auto_t *params = json_copy(spec->params);
+    struct ks_error no_memory;
+    json_auto_t *params = json_object();
     json_t *overrides = json_array_get(spec->arms, arm);
-    if (json_object_update_new(params, swept_values(spec, point)) ||
+    if (ks_params_complete(params, spec->arm_specs[arm].workload->params, &no_memory) ||
+        json_object_update(params, spec->params) ||
+        json_object_update_new(params, swept_values(spec, point)) ||
         (overrides && json_object_update(params, overrides)))
         return NULL;
+    for (const char *const *key = ks_arm_keys; *key; key++)
+        if (json_object_get(overrides, *key))
+            json_object_del(params, *key);
     return json_incref(params);
 }
 
@@ -32,15 +38,18 @@ size_t ks_jobspec_pair_count(const struct ks_jobspec *spec)
     return spec->point_count * (spec->arm_count - 1);
 }
 
-static int check_run(const struct ks_jobspec *spec, json_t *params, const json_t *recipes,
-                     struct ks_error *err)
+static int check_run(const struct ks_jobspec *spec, const struct ks_arm_spec *arm, json_t *params,
+                     const json_t *recipes, struct ks_error *err)
 {
+    const struct ks_workload *workload = arm->workload;
     json_auto_t *program = NULL;
-    if ((spec->workload->kind == KS_PROGRAM)
-            ? ks_program_resolve(&program, spec->workload, params, recipes, err)
-        : spec->workload->complete ? spec->workload->complete(params, err)
-                                   : spec->workload->check(params, err))
+    if (workload->kind == KS_PROGRAM ? ks_program_resolve(&program, workload, params, recipes, err)
+        : workload->kind == KS_BUILTIN ? workload->check(params, err)
+                                       : workload->complete(params, err))
         return -1;
+    if (arm->devices && ks_workload_is_tool(workload) && json_object_get(params, "input"))
+        return ks_fail(err, KS_E_INVALID,
+                       "devices splits batch, which input fixes; give batch and sequence instead");
     const char *key;
     json_t *unused;
     json_object_foreach (spec->labels, key, unused)
@@ -53,15 +62,16 @@ static int check_run(const struct ks_jobspec *spec, json_t *params, const json_t
 int ks_jobspec_check_runs(const struct ks_jobspec *spec, const json_t *recipes,
                           struct ks_error *err)
 {
-    if (spec->counters && (spec->workload->kind == KS_PROGRAM))
+    if (spec->counters && !ks_jobspec_has(spec, KS_BUILTIN))
         return ks_fail(err, KS_E_INVALID, "counters are read for built-in workloads only");
-    if (spec->logs && !(spec->workload->kind == KS_PROGRAM))
+    if (spec->logs && !ks_jobspec_has(spec, KS_PROGRAM) && !ks_jobspec_has_tools(spec))
         return ks_fail(err, KS_E_INVALID,
                        "logs are read for programs only; %s lists its tactics anyway",
-                       spec->workload->name);
+                       spec->arm_specs[0].workload->name);
     for (size_t i = 0; i < spec->point_count * spec->arm_count; i++) {
         json_auto_t *params = ks_jobspec_params(spec, i / spec->arm_count, i % spec->arm_count);
-        if (params ? check_run(spec, params, recipes, err) : ks_fail_memory(err))
+        if (params ? check_run(spec, &spec->arm_specs[i % spec->arm_count], params, recipes, err)
+                   : ks_fail_memory(err))
             return -1;
     }
     return 0;

@@ -40,5 +40,7 @@ static inline bool ks_workload_is_tool(const struct ks_workload *workload)
 
 extern const struct ks_workload *const ks_workloads[]; /* ends with NULL */
 
+/* In any letter case, as ckProfiler is usually spelt. Both give NULL for an unknown name. */
+const struct ks_workload *ks_workload_named(const char *name);
 const struct ks_workload *ks_workload_find(const char *name, struct ks_error *err);
 #endif

@@ -3,17 +3,19 @@
 #include "analysis/stats.h"
 #include "core/clock.h"
 #include "core/text.h"
+#include "daemon/reported.h"
 
 #include <math.h>
 
 enum { STORED_SAMPLES = 256 /* of a round */ };
 
-int ks_arm_init(struct ks_arm *arm, struct ks_run *run, struct ks_task *task, size_t point,
-                size_t index, const char *pairing, struct ks_error *err)
+int ks_arm_init(struct ks_arm *arm, struct ks_run *run, struct ks_task *task, struct ks_seat *seat,
+                size_t point, size_t index, const char *pairing, struct ks_error *err)
 {
-    *arm = (struct ks_arm){.task = task, .run = run};
+    *arm = (struct ks_arm){task, run, task->spec.arm_specs[index].workload, seat,
+                           .iteration_ns = KS_NULL};
     struct ks_run_head *head = &run->head;
-    const struct ks_device *device = task->device;
+    const struct ks_device *device = seat->device;
     head->job = task->lease.job;
     head->point = (int64_t)point;
     head->arm = (int64_t)index;
@@ -31,7 +33,7 @@ int ks_arm_init(struct ks_arm *arm, struct ks_run *run, struct ks_task *task, si
         {&head->uuid, uuid},
         {&head->pairing, pairing},
         {&head->source, task->store ? "job" : "trace"},
-        {&head->workload, task->spec.workload->name},
+        {&head->workload, arm->workload->name},
         {&head->device, device->model},
         {&head->device_name, device->name},
         {&head->device_uuid, device->uuid},
@@ -50,7 +52,8 @@ void ks_arm_clear(struct ks_arm *arm)
     ks_ints_free(&arm->all_samples_ns);
     ks_ints_free(&arm->spans);
     json_decref(arm->program);
-    arm->program = NULL;
+    json_decref(arm->reported);
+    arm->program = arm->reported = NULL;
 }
 
 int ks_arm_add_span(struct ks_arm *arm, int64_t from_ns, int64_t to_ns, struct ks_error *err)
@@ -108,10 +111,16 @@ int ks_arm_add_round(struct ks_arm *arm, struct ks_list *rows, struct ks_error *
     return 0;
 }
 
+double ks_arm_rate(const struct ks_arm *arm, const struct ks_round *round)
+{
+    return round->throughput > 0 ? round->throughput
+                                 : arm->work.items * (double)KS_S / (double)round->latency_ns;
+}
+
 void ks_arm_add_energy(struct ks_arm *arm, int64_t from_ns, int64_t to_ns, int64_t iterations)
 {
     struct ks_run_head *head = &arm->run->head;
-    double power_w = ks_monitor_power_w(arm->task->monitor, from_ns, to_ns);
+    double power_w = ks_monitor_power_w(arm->seat->monitor, from_ns, to_ns);
     if (isnan(power_w) || iterations <= 0)
         return;
     head->power_w = power_w;
@@ -126,16 +135,27 @@ void ks_arm_fail(struct ks_arm *arm, const struct ks_error *why)
     ks_list_free(&arm->run->rounds);
     head->check_error = head->power_w = head->energy_j = NAN;
     head->tracing.latency_ns = KS_NULL;
-    if (arm->program && capture != KS_NULL) {
+    if (arm->workload->kind == KS_PROGRAM && arm->program && capture != KS_NULL) {
         head->capture = capture;
     } else {
         ks_list_free(&arm->run->kernels);
         ks_list_free(&arm->run->timeline);
-        head->busy_ns = head->copy_ns = head->idle_ns = head->event_ns = KS_NULL;
+        ks_list_free(&arm->run->layers);
+        head->busy_ns = head->copy_ns = head->idle_ns = head->event_ns = head->layer_ns = KS_NULL;
+        head->iterations = head->launches = head->kernel_ns = KS_NULL;
+        head->tflops = head->gbps = NAN;
     }
     if (arm->task->store)
         ks_task_log(arm->task, "point %lld, arm %lld is %s: %s", (long long)head->point,
                     (long long)head->arm, ks_run_status_names[head->status], why->message);
+}
+
+int ks_arm_survive(struct ks_arm *arm, struct ks_error *why, struct ks_error *err)
+{
+    if (ks_task_must_end(arm->task, why, err))
+        return -1;
+    ks_arm_fail(arm, why);
+    return 0;
 }
 
 static int largest_first(const void *left, const void *right)
@@ -180,27 +200,41 @@ static int state_overhead(struct ks_run *run, struct ks_error *err)
     return 0;
 }
 
+static int64_t count_iterations(const struct ks_run *run)
+{
+    int64_t count = 0;
+    for (size_t i = 0; i < run->rounds.count; i++)
+        count += ks_max(((const struct ks_round *)ks_list_at(&run->rounds, i))->iterations, 0);
+    return count ? count : KS_NULL;
+}
+
 int ks_arm_conclude(struct ks_arm *arm, enum ks_schedule schedule, enum ks_stop stopped,
                     struct ks_error *err)
 {
     struct ks_run *run = arm->run;
     struct ks_run_head *head = &run->head;
     head->measured_at = ks_wall_ns();
-    if (ks_monitor_describe(run, arm->task->monitor, &arm->spans, err))
+    if (ks_monitor_describe(run, arm->seat->monitor, &arm->spans, err))
         return -1;
     if (!ks_arm_is_alive(arm) || !run->rounds.count)
         return 0;
     head->schedule = schedule;
     head->stopped = stopped;
     head->round_count = (int64_t)run->rounds.count;
-    if (head->iterations == KS_NULL)
-        head->iterations = (int64_t)arm->all_samples_ns.count;
-    head->latency_ns = ks_latency_summary(&arm->all_samples_ns);
+    if (head->iterations == KS_NULL && !(ks_workload_is_tool(arm->workload) && run->kernels.count))
+        head->iterations = count_iterations(run);
+    if (arm->all_samples_ns.count)
+        head->latency_ns = ks_latency_summary(&arm->all_samples_ns);
+    if (ks_reported_conclude(arm->reported, head, err))
+        return -1;
     double median_ns = (double)head->latency_ns.median;
-    head->throughput = arm->work.items * (double)KS_S / median_ns;
-    head->tflops = arm->work.flops > 0 ? arm->work.flops / median_ns / 1000 : NAN;
-    head->gbps = arm->work.bytes > 0 ? arm->work.bytes / median_ns : NAN;
-    if (!arm->program)
+
+    if (isnan(head->throughput))
+        head->throughput = arm->work.items * (double)KS_S / median_ns;
+    if (arm->workload->kind == KS_BUILTIN) {
+        head->tflops = arm->work.flops > 0 ? arm->work.flops / median_ns / 1000 : NAN;
+        head->gbps = arm->work.bytes > 0 ? arm->work.bytes / median_ns : NAN;
         total_kernels(run);
+    }
     return head->tracing.latency_ns == KS_NULL ? 0 : state_overhead(run, err);
 }

@@ -89,7 +89,7 @@ static void close_fd(int *fd)
 int ks_child_start(struct ks_child *child, const struct ks_watch *watch, struct ks_error *err)
 {
     char worker[PATH_MAX];
-    *child = (struct ks_child){watch, 0, -1, -1, -1, .frame = KS_FRAME_BUFFER};
+    *child = (struct ks_child){watch, 0, false, -1, -1, -1, .frame = KS_FRAME_BUFFER};
     if (ks_path_of_sibling(worker, "kernscope-worker", err))
         return -1;
     int *ours[] = {&child->channel, &child->control, &child->output};
@@ -183,6 +183,12 @@ static int reap(struct ks_child *child, int64_t grace_ms)
     return status;
 }
 
+static void quote_last_line(struct ks_error *out, const struct ks_child *child)
+{
+    if (*child->last_line)
+        ks_error_set(out, out->code, "%s; it last printed: %s", out->message, child->last_line);
+}
+
 static void describe_exit(struct ks_error *out, const struct ks_child *child, int status)
 {
     if (status == -1)
@@ -194,8 +200,7 @@ static void describe_exit(struct ks_error *out, const struct ks_child *child, in
                      sigdescr_np(WTERMSIG(status)));
     else
         ks_error_set(out, KS_E_FAILED, "the worker exited with status %d", WEXITSTATUS(status));
-    if (*child->last_line)
-        ks_error_set(out, KS_E_FAILED, "%s; it last printed: %s", out->message, child->last_line);
+    quote_last_line(out, child);
 }
 
 /* A closed socket means that the worker is ending; any other failure, that it must be ended. */
@@ -205,6 +210,8 @@ static int lost(struct ks_child *child, struct ks_error *err)
     int status = reap(child, closed ? EXIT_GRACE_MS : 0);
     if (closed)
         describe_exit(err, child, status);
+    else if (err->code == KS_E_TIMEOUT)
+        quote_last_line(err, child);
     return -1;
 }
 
@@ -218,7 +225,7 @@ int ks_child_send(struct ks_child *child, json_t *request, struct ks_error *err)
 int ks_child_await(json_t **reply, struct ks_child *child, int64_t limit_ns, struct ks_error *err)
 {
     const struct ks_watch *watch = child->watch;
-    limit_ns = ks_min(limit_ns, watch->patient
+    limit_ns = ks_min(limit_ns, watch->patient || child->patient
                                     ? INT64_MAX / 2
                                     : (int64_t)(watch->settings->step_timeout_s * (double)KS_S));
     int64_t deadline_ns = ks_min(ks_monotonic_ns() + limit_ns, watch->deadline_ns);

@@ -25,6 +25,7 @@ struct ks_watch {
 struct ks_child {
     const struct ks_watch *watch;
     pid_t supervisor; /* 0 when there is no child */
+    bool patient;     /* as in the watch, for this child alone */
     int channel, control, output;
     struct ks_buf frame;
     char line[512], last_line[512];

@@ -79,10 +79,10 @@ static bool average(struct ks_kernel *row, const struct ks_list *launches)
 }
 
 static int ask(struct ks_list *launches, const struct ks_run *run, struct ks_task *task,
-               struct ks_child *child, struct ks_error *err)
+               const struct ks_device *device, struct ks_child *child, struct ks_error *err)
 {
     const struct ks_run_head *head = &run->head;
-    if (task->device->kind != KS_DEVICE_GPU)
+    if (device->kind != KS_DEVICE_GPU)
         return ks_fail(err, KS_E_UNSUPPORTED, "only a GPU has them");
     if (!run->kernels.count)
         return ks_fail(err, KS_E_UNSUPPORTED, "they are read for each kernel, and none ran");
@@ -91,7 +91,7 @@ static int ask(struct ks_list *launches, const struct ks_run *run, struct ks_tas
     json_auto_t *reply = NULL;
     json_t *request = json_pack(
         "{ss ss sO so ss}", "op", "count", "workload", head->workload, "params", head->params,
-        "device", ks_record_to_json(&ks_device_schema, task->device), "tactic", head->tactic);
+        "device", ks_record_to_json(&ks_device_schema, device), "tactic", head->tactic);
     if (!ks_child_ask(&reply, child, request, INT64_MAX, err))
         return ks_list_from_json(launches, json_object_get(reply, "kernels"), err);
     /* A worker that was refused is sound, and repeats the refusal without a new context. */
@@ -123,15 +123,15 @@ int ks_counters_apply(struct ks_run *run, const struct ks_list *launches, struct
                        complete ? "" : "; impossible readings are left null");
 }
 
-int ks_counters_add(struct ks_run *run, struct ks_task *task, struct ks_child *child,
-                    struct ks_error *err)
+int ks_counters_add(struct ks_run *run, struct ks_task *task, const struct ks_device *device,
+                    struct ks_child *child, struct ks_error *err)
 {
     if (run->head.status != KS_RUN_OK)
         return 0;
     struct ks_list launches = KS_LIST(ks_kernel_schema);
     struct ks_error why;
     int status = -1;
-    if (!ask(&launches, run, task, child, &why))
+    if (!ask(&launches, run, task, device, child, &why))
         status = ks_counters_apply(run, &launches, err);
     else if (why.code == KS_E_INTERRUPTED)
         *err = why;

@@ -11,30 +11,15 @@
 /* Below this, a first execution's cold caches could pass for the cost of tracing. */
 static const int64_t retrace_below_ns = 20 * KS_S;
 
-static int arm_fails(struct ks_arm *arm, struct ks_error *why, struct ks_error *err)
-{
-    if (ks_task_must_end(arm->task, why, err))
-        return -1;
-    ks_arm_fail(arm, why);
-    return 0;
-}
-
-static int resolve(struct ks_arm *arm, struct ks_error *err)
+int ks_executions_resolve(struct ks_arm *arm, struct ks_error *err)
 {
     const struct ks_task *task = arm->task;
     struct ks_run_head *head = &arm->run->head;
     json_auto_t *line = NULL;
-    if (ks_program_resolve(&arm->program, task->spec.workload, head->params,
+    if (ks_program_resolve(&arm->program, arm->workload, head->params,
                            task->watch.settings->recipes, err) ||
         (task->folder && ks_json_put(arm->program, "cwd", json_string(task->folder), err)) ||
         ks_words_join(&line, json_object_get(arm->program, "argv"), err))
-        return -1;
-    /* On the CPU it holds no GPU's lock. But where `trace` fell back to the CPU because a GPU
-     * cannot be traced, the program is still the person's to run as it is. */
-    bool hide_gpus = task->device->kind == KS_DEVICE_CPU &&
-                     (task->store || ks_text_is(task->spec.device, "cpu"));
-    if (hide_gpus && ks_json_put(json_object_get(arm->program, "env"), "CUDA_VISIBLE_DEVICES",
-                                 json_string(""), err))
         return -1;
     arm->work = (struct ks_work){.items = ks_json_real(arm->program, "items")};
     head->capture = KS_CAPTURE_UNTRACED;
@@ -46,7 +31,7 @@ static int execute_first(json_t **reply, struct ks_arm *arm, bool *traced, struc
 {
     struct ks_run_head *head = &arm->run->head;
     struct ks_error why, again;
-    *traced = arm->task->device->kind == KS_DEVICE_GPU;
+    *traced = arm->seat->device->kind == KS_DEVICE_GPU;
     if (!ks_execute(reply, arm, *traced ? "traced" : "untraced", true, &why))
         return *traced
                    ? 0
@@ -54,11 +39,11 @@ static int execute_first(json_t **reply, struct ks_arm *arm, bool *traced, struc
     if (ks_task_must_end(arm->task, &why, err))
         return -1;
     if (!*traced || !*reply || !arm->task->spec.max_rounds || why.code == KS_E_TIMEOUT)
-        return arm_fails(arm, &why, err);
+        return ks_arm_survive(arm, &why, err);
     json_decref(*reply);
     *traced = false;
     if (ks_execute(reply, arm, "untraced", false, &again))
-        return ks_task_must_end(arm->task, &again, err) ? -1 : arm_fails(arm, &why, err);
+        return ks_task_must_end(arm->task, &again, err) ? -1 : ks_arm_survive(arm, &why, err);
     if (head->capture == KS_CAPTURE_COMPLETE)
         head->capture = KS_CAPTURE_TRUNCATED;
     return ks_run_note(head, "capture", err,
@@ -79,17 +64,17 @@ static int take_first_latency(struct ks_arm *arm, const json_t *reply, bool trac
     return status;
 }
 
-int ks_executions_begin(struct ks_point *point, struct ks_error *err)
+int ks_executions_begin(struct ks_arm *const *arms, size_t count, struct ks_error *err)
 {
-    json_t *first[KS_MAX_ARMS] = {0};
+    json_t *first[KS_MAX_ARMS * KS_MAX_ARM_DEVICES] = {0};
     const json_t *base = NULL;
-    bool traced[KS_MAX_ARMS] = {0}, all_ranges = true;
+    bool traced[KS_MAX_ARMS * KS_MAX_ARM_DEVICES] = {0}, all_ranges = true;
     struct ks_error why;
     int status = 0;
-    for (size_t i = 0; i < point->count && !status; i++) {
-        struct ks_arm *arm = &point->arms[i];
-        status = resolve(arm, &why) || ks_latency_pin_name(arm, base, &why)
-                     ? arm_fails(arm, &why, err)
+    for (size_t i = 0; i < count && !status; i++) {
+        struct ks_arm *arm = arms[i];
+        status = ks_latency_pin_name(arm, base, &why)
+                     ? ks_arm_survive(arm, &why, err)
                      : execute_first(&first[i], arm, &traced[i], err);
         if (!ks_arm_is_alive(arm))
             continue;
@@ -97,28 +82,33 @@ int ks_executions_begin(struct ks_point *point, struct ks_error *err)
             base = first[i];
         all_ranges &= ks_latency_can_use_ranges(arm, first[i], base);
     }
-    for (size_t i = 0; i < point->count; i++) {
-        struct ks_arm *arm = &point->arms[i];
+    for (size_t i = 0; i < count; i++) {
+        struct ks_arm *arm = arms[i];
         if (!status && ks_arm_is_alive(arm) &&
             (ks_latency_choose(arm, first[i], base, all_ranges, &why) ||
              take_first_latency(arm, first[i], traced[i], &why)))
-            status = arm_fails(arm, &why, err);
-        if (!status && first[i] && !(ks_arm_is_alive(arm) && point->task->spec.max_rounds))
+            status = ks_arm_survive(arm, &why, err);
+        if (!status && first[i] && !(ks_arm_is_alive(arm) && arm->task->spec.max_rounds))
             status = ks_arm_add_span(arm, ks_json_int(first[i], "began_at"),
                                      ks_json_int(first[i], "ended_at"), err);
     }
-    for (size_t i = 0; i < point->count; i++)
+    for (size_t i = 0; i < count; i++)
         json_decref(first[i]);
-    point->schedule = ks_point_living(point) > 1 ? KS_SCHEDULE_ALTERNATING : KS_SCHEDULE_ALONE;
+
     return status;
 }
 
-static int time_once(struct ks_arm *arm, struct ks_error *err)
+int ks_executions_go(struct ks_arm *arm, struct ks_error *err)
+{
+    return ks_execute_begin(arm, "untraced", false, err);
+}
+
+int ks_executions_collect(struct ks_arm *arm, struct ks_error *err)
 {
     enum ks_latency_source source = ks_latency_source_of(arm);
     json_auto_t *reply = NULL;
     bool ranges = source == KS_LATENCY_NVTX;
-    if (ks_execute(&reply, arm, "untraced", false, err))
+    if (ks_execute_end(&reply, arm, "untraced", false, err))
         return -1;
     if (ks_latency_samples(&arm->round_samples_ns, arm, reply, err) ||
         ks_arm_add_round(arm, NULL, err))
@@ -129,17 +119,6 @@ static int time_once(struct ks_arm *arm, struct ks_error *err)
     if (source != KS_LATENCY_OUTPUT && isnan(arm->run->head.energy_j))
         ks_arm_add_energy(arm, from_ns, to_ns, ranges ? ks_json_int(reply, "nvtx_count") : 1);
     return ks_arm_add_span(arm, from_ns, to_ns, err);
-}
-
-int ks_executions_round(struct ks_point *point, struct ks_error *err)
-{
-    struct ks_error why;
-    for (size_t i = 0; i < point->count; i++) {
-        struct ks_arm *arm = ks_point_arm(point, i, 0);
-        if (ks_arm_is_alive(arm) && time_once(arm, &why) && arm_fails(arm, &why, err))
-            return -1;
-    }
-    return 0;
 }
 
 static int trace_again(struct ks_arm *arm, struct ks_error *err)
@@ -165,7 +144,7 @@ static int read_logs(struct ks_arm *arm, struct ks_error *err)
     struct ks_run_head *head = &arm->run->head;
     struct ks_error why;
     json_auto_t *reply = NULL;
-    if (arm->task->device->kind != KS_DEVICE_GPU)
+    if (arm->seat->device->kind != KS_DEVICE_GPU)
         return ks_run_note(head, "logs", err, "Only the GPU libraries' logs are read.");
     if (!ks_execute(&reply, arm, "logged", false, &why))
         return 0;
@@ -175,11 +154,9 @@ static int read_logs(struct ks_arm *arm, struct ks_error *err)
                              "The logged pass failed, so tactics may be missing: %s", why.message);
 }
 
-int ks_executions_end(struct ks_point *point, struct ks_error *err)
+int ks_executions_end(struct ks_arm *arm, struct ks_error *err)
 {
-    for (struct ks_arm *arm = point->arms; arm < point->arms + point->count; arm++)
-        if ((ks_arm_is_alive(arm) && trace_again(arm, err)) ||
-            (ks_arm_is_alive(arm) && point->task->spec.logs && read_logs(arm, err)))
-            return -1;
-    return 0;
+    if (trace_again(arm, err))
+        return -1;
+    return ks_arm_is_alive(arm) && arm->task->spec.logs ? read_logs(arm, err) : 0;
 }

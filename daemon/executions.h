@@ -1,12 +1,15 @@
-/* An outside program at one point. Each arm is first executed once, traced on a GPU, which also
- * warms the machine's caches and shows where latency can come from. Then whole untraced executions
- * alternate, as rounds. A failure of an arm is that arm's status, so these fail only when the whole
- * job must end. */
+/* Arms that are outside programs. A failure of an arm in its first or last passes is that arm's
+ * status, so those fail only when the whole job must end. */
 #ifndef KS_EXECUTIONS_H
 #define KS_EXECUTIONS_H
-#include "daemon/point.h"
+#include "daemon/arm.h"
 
-int ks_executions_begin(struct ks_point *point, struct ks_error *err);
-int ks_executions_round(struct ks_point *point, struct ks_error *err);
-int ks_executions_end(struct ks_point *point, struct ks_error *err); /* the passes that follow */
+/* Sets the arm's program, and adds a recipe's defaults to its parameters. */
+int ks_executions_resolve(struct ks_arm *arm, struct ks_error *err);
+/* Executes each once, traced if it can be, and settles where their latency comes from. */
+int ks_executions_begin(struct ks_arm *const *arms, size_t count, struct ks_error *err);
+/* A round. */
+int ks_executions_go(struct ks_arm *arm, struct ks_error *err);
+int ks_executions_collect(struct ks_arm *arm, struct ks_error *err);
+int ks_executions_end(struct ks_arm *arm, struct ks_error *err); /* the passes after the rounds */
 #endif

@@ -5,7 +5,6 @@
 #include "daemon/log.h"
 
 #include <stdio.h>
-#include <strings.h>
 #include <unistd.h>
 
 static const int64_t probe_limit_ns = 120 * KS_S;
@@ -84,30 +83,6 @@ static int survey(struct ks_inventory *inventory, const struct ks_settings *sett
     return take_findings(inventory, reply, err);
 }
 
-static bool is_called(const struct ks_device *device, const char *name)
-{
-    return ks_text_is(device->name, name) || (device->uuid && strcasecmp(device->uuid, name) == 0);
-}
-
-static const struct ks_device *find(const struct ks_inventory *inventory, const char *name,
-                                    struct ks_error *err)
-{
-    struct ks_hint hint = {.given = name};
-    for (size_t i = 0; i < inventory->devices.count; i++) {
-        const struct ks_device *device = ks_list_at(&inventory->devices, i);
-        if (is_called(device, name))
-            return device;
-        /* "cpu" is one letter from "gpu", and is never what was meant. */
-        if (ks_text_starts(name, "gpu") && device->kind == KS_DEVICE_CPU)
-            snprintf(hint.known, sizeof hint.known, "%s", device->name);
-        else
-            ks_hint_offer(&hint, device->name);
-    }
-    ks_hint_error(&hint, "device", err);
-    ks_error_set(err, KS_E_INVALID, "%s. `kernscope doctor` says what is missing", err->message);
-    return NULL;
-}
-
 static int settle(struct ks_inventory *inventory, struct ks_device *device,
                   const struct ks_settings *settings, const char *node_uuid, struct ks_error *err)
 {
@@ -120,7 +95,7 @@ static int settle(struct ks_inventory *inventory, struct ks_device *device,
         return -1;
     bool allowed = !settings->devices;
     for (const char *list = settings->devices; ks_settings_next_item(&list, name);)
-        allowed |= is_called(device, name);
+        allowed |= ks_device_is_called(device, name);
     if (allowed)
         return 0;
     device->available = false;
@@ -144,7 +119,7 @@ int ks_inventory_take(struct ks_inventory *out, const struct ks_settings *settin
     char name[KS_ITEM_SIZE];
     struct ks_error problem;
     for (const char *list = settings->devices; ks_settings_next_item(&list, name);)
-        if (!find(out, name, &problem))
+        if (!ks_device_find(&out->devices, name, &problem))
             ks_log("the devices setting names an %s", problem.message);
     return 0;
 }
@@ -153,51 +128,4 @@ void ks_inventory_clear(struct ks_inventory *inventory)
 {
     ks_list_free(&inventory->devices);
     ks_list_free(&inventory->components);
-}
-
-static int best_kind(const char **target, struct ks_error *note,
-                     const struct ks_inventory *inventory, struct ks_error *err)
-{
-    const struct ks_device *best = NULL, *passed_over = NULL;
-    for (size_t i = 0; i < inventory->devices.count; i++) {
-        const struct ks_device *device = ks_list_at(&inventory->devices, i);
-        if (device->available && (!best || device->kind > best->kind))
-            best = device;
-        else if (!device->available)
-            passed_over = device;
-    }
-    if (!best)
-        return ks_fail(err, KS_E_INVALID,
-                       "device: no device here can run jobs; `kernscope doctor` says why");
-    if (passed_over && passed_over->kind > best->kind)
-        ks_error_set(note, KS_E_UNSUPPORTED, "\"auto\" means %s, since %s is not available: %s",
-                     best->name, passed_over->name, passed_over->reason);
-    /* With the CPU ready, the first thing missing is what a GPU would need first. */
-    for (size_t i = 0;
-         best->kind == KS_DEVICE_CPU && !*note->message && i < inventory->components.count; i++) {
-        const struct ks_component *component = ks_list_at(&inventory->components, i);
-        if (!component->found)
-            ks_error_set(note, KS_E_UNSUPPORTED,
-                         "\"auto\" means cpu, since no GPU was found (%s: %s)", component->name,
-                         component->problem);
-    }
-    *target = ks_device_kind_names[best->kind];
-    return 0;
-}
-
-int ks_inventory_target(const char **target, struct ks_error *note,
-                        const struct ks_inventory *inventory, const char *wanted,
-                        struct ks_error *err)
-{
-    *note->message = '\0';
-    if (ks_text_is(wanted, "auto"))
-        return best_kind(target, note, inventory, err);
-    const struct ks_device *device = find(inventory, wanted, err);
-    if (!device)
-        return -1;
-    if (!device->available)
-        return ks_fail(err, KS_E_INVALID, "device: %s is not available: %s", device->name,
-                       device->reason);
-    *target = device->uuid;
-    return 0;
 }

@@ -2,6 +2,7 @@
 #ifndef KS_INVENTORY_H
 #define KS_INVENTORY_H
 #include "core/device.h"
+#include "core/jobspec.h"
 #include "daemon/settings.h"
 
 struct ks_inventory {
@@ -19,9 +20,20 @@ int ks_inventory_take(struct ks_inventory *out, const struct ks_settings *settin
                       const char *node_uuid, enum ks_reach reach, struct ks_error *err);
 void ks_inventory_clear(struct ks_inventory *inventory);
 
-/* Turns a job's "device" into a task's target. For "auto", says in `note` why a GPU was passed
- * over, or leaves it empty. */
+bool ks_device_is_called(const struct ks_device *device, const char *name); /* or has that UUID */
+const struct ks_device *ks_device_find(const struct ks_list *devices, const char *name,
+                                       struct ks_error *err);
+/* Adds the name of each device that the arms name to the object. Fails unless all are available. */
+int ks_devices_of_arms(json_t *named, const struct ks_list *devices, const struct ks_jobspec *spec,
+                       struct ks_error *err);
+
+/* Turns a "device" into a task's target. "auto" takes the best of `kinds`, a set as in struct
+ * ks_workload, and says in `note` why a GPU was passed over, or leaves that empty. */
 int ks_inventory_target(const char **target, struct ks_error *note,
-                        const struct ks_inventory *inventory, const char *wanted,
+                        const struct ks_inventory *inventory, const char *wanted, unsigned kinds,
                         struct ks_error *err);
+/* The same for a job: the device whose runner takes it, and then gathers any others. */
+int ks_inventory_place(const char **target, struct ks_error *note,
+                       const struct ks_inventory *inventory, const struct ks_jobspec *spec,
+                       struct ks_error *err);
 #endif

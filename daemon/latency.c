@@ -53,7 +53,7 @@ static struct objection object_to(const struct ks_arm *arm, const json_t *first,
         return (struct objection){"a process that launches no kernel has iteration ranges too, "
                                   "which the rounds cannot tell from the others",
                                   "give its ranges another name", false};
-    if (arm->task->device->kind == KS_DEVICE_GPU && !says(first, "checked"))
+    if (arm->seat->device->kind == KS_DEVICE_GPU && !says(first, "checked"))
         return (struct objection){"the trace lacks the kernels of the iteration ranges, so it was "
                                   "not checked that they wait for the GPU",
                                   "if they do, latency=nvtx takes them", false};

@@ -1,6 +1,7 @@
 #include "daemon/local.h"
 
 #include "core/clock.h"
+#include "core/program.h"
 #include "core/text.h"
 #include "daemon/inventory.h"
 #include "daemon/sweep.h"
@@ -19,7 +20,9 @@ static int choose_device(const struct ks_device **out, struct ks_error *note,
     bool any = ks_text_is(wanted, "auto") || ks_text_is(wanted, "all");
     *note->message = '\0';
     if (!ks_text_is(wanted, "cpu") &&
-        ks_inventory_target(&target, note, inventory, any ? "auto" : wanted, err) && !any)
+        ks_inventory_target(&target, note, inventory, any ? "auto" : wanted,
+                            ks_command_workload.devices, err) &&
+        !any)
         return -1;
     for (size_t i = 0; i < inventory->devices.count; i++) {
         const struct ks_device *device = *out = ks_list_at(&inventory->devices, i);
@@ -85,7 +88,8 @@ int ks_local_run(struct ks_run *runs, const struct ks_local_job *job,
                       ks_text_is(task.spec.device, "cpu") ? KS_REACH_CPU : KS_REACH_DEVICES, err) ||
                   choose_device(&device, &note, &inventory, task.spec.device, err);
     ks_jobspec_clear(&task.spec);
-    failed = failed || ks_task_init(&task, settings, device, job->request, job->stop_fd, err);
+    failed = failed || ks_task_init(&task, settings, &inventory.devices, device, job->request,
+                                    job->stop_fd, err);
     if (!failed) {
         task.folder = job->folder;
         task.all_devices = device->kind == KS_DEVICE_GPU && ks_text_is(task.spec.device, "all");

@@ -84,12 +84,12 @@ static int combine(struct ks_run *run, const struct ks_run *passes, struct ks_er
     return 0;
 }
 
-int ks_passes_search(struct ks_run *run, struct ks_task *task, struct ks_child *worker,
-                     json_t *cache, struct ks_error *err)
+int ks_passes_search(struct ks_run *run, struct ks_arm *arm, struct ks_child *worker, json_t *cache,
+                     struct ks_error *err)
 {
-    if (task->spec.workload != &ks_conv_workload ||
+    if (arm->workload != &ks_conv_workload ||
         !ks_text_is(ks_json_text(run->head.params, "pass"), ks_conv_pass_names[KS_CONV_PASSES]))
-        return ks_search(run, task, worker, cache, err);
+        return ks_search(run, arm, worker, cache, err);
     struct ks_run passes[KS_CONV_PASSES];
     bool failed = false;
     /* Backwards, since it is the gradients that a precision may lack. */
@@ -101,7 +101,7 @@ int ks_passes_search(struct ks_run *run, struct ks_task *task, struct ks_child *
         failed =
             failed ||
             ks_json_put(part->head.params, "pass", json_string(ks_conv_pass_names[pass]), err) ||
-            ks_search(part, task, worker, cache, err);
+            ks_search(part, arm, worker, cache, err);
     }
     failed = failed || combine(run, passes, err);
     for (size_t pass = 0; pass < KS_CONV_PASSES; pass++)

@@ -6,6 +6,6 @@
 
 /* As ks_search, to which it leaves every other run. It lists each candidate of each pass beside the
  * fastest of the others, the library's picks, and any combination that the run asks for. */
-int ks_passes_search(struct ks_run *run, struct ks_task *task, struct ks_child *worker,
-                     json_t *cache, struct ks_error *err);
+int ks_passes_search(struct ks_run *run, struct ks_arm *arm, struct ks_child *worker, json_t *cache,
+                     struct ks_error *err);
 #endif

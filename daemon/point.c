@@ -2,6 +2,7 @@
 
 #include "analysis/stopping.h"
 #include "core/clock.h"
+#include "daemon/ensemble.h"
 
 #include <math.h>
 
@@ -13,15 +14,21 @@ int ks_point_init(struct ks_point *point, struct ks_task *task, size_t index, st
         ks_run_init(&point->runs[i]);
     if (ks_uuid_new(pairing, err))
         return -1;
-    for (size_t i = 0; i < point->count; i++)
-        if (ks_arm_init(&point->arms[i], &point->runs[i], task, index, i, pairing, err))
+    for (size_t i = 0; i < point->count; i++) {
+        const struct ks_arm_spec *place = &task->spec.arm_specs[i];
+        const char *device =
+            place->devices ? json_string_value(json_array_get(place->devices, 0)) : place->device;
+        if (ks_arm_init(&point->arms[i], &point->runs[i], task, ks_task_seat(task, device), index,
+                        i, pairing, err))
             return -1;
+    }
     return 0;
 }
 
 void ks_point_clear(struct ks_point *point)
 {
     for (size_t i = 0; i < point->count; i++) {
+        ks_ensemble_clear(&point->arms[i]);
         ks_arm_clear(&point->arms[i]);
         ks_run_clear(&point->runs[i]);
     }
@@ -45,11 +52,14 @@ bool ks_point_has_enough(struct ks_point *point)
 {
     const struct ks_jobspec *spec = &point->task->spec;
     /* A program that has lost its rival is not worth executing for the whole budget. */
-    bool moot =
-        (spec->workload->kind == KS_PROGRAM) && point->count > 1 && ks_point_living(point) == 1;
-    const struct ks_stopping rule = {spec->threshold_percent, ks_jobspec_pair_count(spec),
-                                     (size_t)spec->min_rounds, (size_t)spec->max_rounds,
-                                     moot ? 0 : point->task->point_budget_ns};
+    bool moot = (ks_jobspec_has(spec, KS_PROGRAM) || ks_jobspec_has_tools(spec)) &&
+                point->count > 1 && ks_point_living(point) == 1;
+    const struct ks_stopping rule = {spec->threshold_percent,
+                                     ks_jobspec_pair_count(spec),
+                                     (size_t)ks_max(spec->min_rounds, (int64_t)point->builds),
+                                     (size_t)spec->max_rounds,
+                                     moot ? 0 : point->task->point_budget_ns,
+                                     ks_jobspec_by_throughput(spec)};
     const struct ks_list *rounds[KS_MAX_ARMS];
     for (size_t i = 0; i < point->count; i++)
         rounds[i] = ks_arm_is_alive(&point->arms[i]) ? &point->runs[i].rounds : NULL;
@@ -72,7 +82,8 @@ int ks_point_conclude(struct ks_point *point, struct ks_error *err)
         ks_task_log(point->task, "point %zu: %zu rounds, stopped as %s", point->index, point->round,
                     ks_stop_names[point->stopped]);
     for (size_t i = 0; i < point->count; i++)
-        if (ks_arm_conclude(&point->arms[i], point->schedule, point->stopped, err))
+        if ((point->arms[i].members ? ks_ensemble_conclude : ks_arm_conclude)(
+                &point->arms[i], point->schedule, point->stopped, err))
             return -1;
     return 0;
 }

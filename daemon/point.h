@@ -1,12 +1,12 @@
 /* One point of a job: its arms, and whether they have had enough rounds. */
 #ifndef KS_POINT_H
 #define KS_POINT_H
-#include "core/program.h"
 #include "daemon/arm.h"
 
 struct ks_point {
     struct ks_task *task;
     size_t index, count, round;
+    size_t builds; /* the most that an arm has */
     struct ks_run runs[KS_MAX_ARMS];
     struct ks_arm arms[KS_MAX_ARMS];
     enum ks_schedule schedule;

@@ -1,6 +1,7 @@
 #include "daemon/runner.h"
 
 #include "core/clock.h"
+#include "core/program.h"
 #include "daemon/log.h"
 #include "daemon/sweep.h"
 #include "daemon/tenancy.h"
@@ -13,7 +14,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-enum { RETRY_MS = 1000, ABANDON_WAIT_S = 5, SHUNNED_S = 60 };
+enum { RETRY_MS = 1000, GATHER_MS = 50, ABANDON_WAIT_S = 5, SHUNNED_S = 60 };
 
 struct ks_runner {
     struct ks_runner_setup setup;
@@ -23,6 +24,8 @@ struct ks_runner {
     pthread_cond_t left_job;
     int64_t job;
     bool stopping;
+    int lent;                 /* to so many jobs of other runners, so it takes none itself */
+    bool gathering;           /* its job is waiting for other runners' devices */
     int64_t shunned_until_ns; /* it has handed a job on, so none is handed to it */
 };
 
@@ -33,18 +36,90 @@ static int store_point(struct ks_point *point, void *unused, struct ks_error *er
                         (struct ks_update){.runs = point->runs, .run_count = point->count}, err);
 }
 
-static int measure_points(struct ks_task *task, struct ks_error *err)
+static void lend(struct ks_runner *const *owners, size_t count, int change)
+{
+    for (size_t i = 0; i < count; i++) {
+        pthread_mutex_lock(&owners[i]->lock);
+        owners[i]->lent += change;
+        pthread_mutex_unlock(&owners[i]->lock);
+    }
+}
+
+static void set_gathering(struct ks_runner *runner, bool gathering)
+{
+    pthread_mutex_lock(&runner->lock);
+    runner->gathering = gathering;
+    pthread_mutex_unlock(&runner->lock);
+}
+
+static bool is_measuring(struct ks_runner *runner)
+{
+    pthread_mutex_lock(&runner->lock);
+    bool measuring = runner->job != KS_NULL && !runner->gathering;
+    pthread_mutex_unlock(&runner->lock);
+    return measuring;
+}
+
+/* Waiting for the daemon's own jobs is part of the queue, so it has no time limit. Of two jobs that
+ * want each other's devices, the locks let one go first. */
+static int gather(struct ks_runner *const *owners, size_t count, struct ks_task *task,
+                  struct ks_error *err)
+{
+    int status = 0;
+    for (size_t i = 0; i < count && !status; i++) {
+        for (bool first = true; !status && is_measuring(owners[i]); first = false) {
+            if (first)
+                ks_task_log(task, "waiting for %s: another job is using it",
+                            owners[i]->setup.device->name);
+            status = poll(&(struct pollfd){task->watch.stop_fd, POLLIN, 0}, 1, GATHER_MS) > 0
+                         ? ks_fail(err, KS_E_INTERRUPTED, "interrupted")
+                         : task->watch.tick(task, err);
+        }
+    }
+    task->watch.deadline_ns = ks_monotonic_ns() + task->time_limit_ns;
+    return status;
+}
+
+/* Locks are taken in the inventory's order, so that two takers cannot wait for each other. */
+static int measure_points(struct ks_runner *runner, struct ks_task *task, struct ks_error *err)
 {
     const struct ks_settings *settings = task->watch.settings;
-    if (task->spec.workload == &ks_command_workload && !settings->allow_commands)
+    if (ks_jobspec_runs(&task->spec, &ks_command_workload) && !settings->allow_commands)
         return ks_fail(err, KS_E_FORBIDDEN, "allow_commands was turned off while this job waited");
-    int lock_fd;
-    bool failed = ks_tenancy_lock(&lock_fd, task, task->device, err) ||
-                  ks_tenancy_begin(task, err) || ks_sweep(task, store_point, NULL, err);
+    int locks[KS_MAX_SEATS];
+    struct ks_runner *owners[KS_MAX_SEATS];
+    size_t held = 0, borrowed = 0;
+    for (size_t i = 0; i < task->seat_count; i++) {
+        owners[borrowed] = runner->setup.runner_of(runner->setup.context, task->seats[i].device);
+        borrowed += owners[borrowed] && owners[borrowed] != runner;
+    }
+    lend(owners, borrowed, 1);
+    set_gathering(runner, borrowed > 0);
+    bool failed = gather(owners, borrowed, task, err);
+    for (; !failed && held < task->seat_count; held++)
+        failed = ks_tenancy_lock(&locks[held], task, task->seats[held].device, err);
+    set_gathering(runner, false);
+    failed = failed || ks_tenancy_begin(task, err) || ks_sweep(task, store_point, NULL, err);
     ks_tenancy_end(task);
-    if (lock_fd >= 0)
-        close(lock_fd);
+    while (held)
+        if (locks[--held] >= 0)
+            close(locks[held]);
+    lend(owners, borrowed, -1);
     return failed ? -1 : 0;
+}
+
+static void retire(struct ks_runner *runner, const struct ks_task *task, const char *why)
+{
+    const struct ks_runner_setup *setup = &runner->setup;
+    const struct ks_device *lost = task->seat_count > 1 ? task->lost : setup->device;
+    if (!lost)
+        return;
+    ks_log("%s is out of service: %s", lost->name, why);
+    setup->device_lost(setup->context, lost, why);
+    struct ks_runner *owner =
+        lost == setup->device ? runner : setup->runner_of(setup->context, lost);
+    if (owner)
+        ks_runner_stop(owner);
 }
 
 static const struct ks_device *free_device(void *context)
@@ -64,8 +139,8 @@ static void run_job(struct ks_runner *runner, const struct ks_lease *lease)
     const struct ks_runner_setup *setup = &runner->setup;
     struct ks_task task;
     struct ks_error why, err;
-    int status = ks_task_load(&task, setup->store, setup->settings, setup->device, lease,
-                              runner->stop_fd, &why);
+    int status = ks_task_load(&task, setup->store, setup->settings, setup->devices, setup->device,
+                              lease, runner->stop_fd, &why);
     if (!status) {
         ks_task_log(&task, "attempt %lld on %s (%s), from point %lld of %zu",
                     (long long)lease->attempt, setup->device->name, setup->device->model,
@@ -73,13 +148,10 @@ static void run_job(struct ks_runner *runner, const struct ks_lease *lease)
         ks_task_progress(&task, 0, 0);
         task.free_device = free_device;
         task.runner = runner;
-        status = measure_points(&task, &why);
+        status = measure_points(runner, &task, &why);
     }
-    if (status && why.code == KS_E_LOST) {
-        ks_log("%s is out of service: %s", setup->device->name, why.message);
-        setup->device_lost(setup->context, setup->device, why.message);
-        ks_runner_stop(runner);
-    }
+    if (status && why.code == KS_E_LOST)
+        retire(runner, &task, why.message);
     struct ks_update ending = {.outcome = KS_TASK_ENDS, .error = status ? why.message : NULL};
     if (task.moves_to)
         ending = (struct ks_update){.outcome = KS_TASK_RELEASED, .target = task.moves_to->uuid};
@@ -113,7 +185,8 @@ static bool claim(struct ks_runner *runner, struct ks_lease *lease, int *sleep_m
     bool going = !runner->stopping;
     eventfd_read(runner->wake_fd, &count);
     eventfd_read(runner->stop_fd, &count);
-    if (going && ks_queue_claim(lease, setup->store, setup->device, setup->device_id, &err)) {
+    if (going && !runner->lent &&
+        ks_queue_claim(lease, setup->store, setup->device, setup->device_id, &err)) {
         ks_log("%s cannot take a job: %s", setup->device->name, err.message);
         lease->job = KS_NULL;
         *sleep_ms = RETRY_MS;
@@ -175,10 +248,15 @@ int ks_runner_start(struct ks_runner **out, const struct ks_runner_setup *setup,
 const struct ks_device *ks_runner_idle_gpu(struct ks_runner *runner)
 {
     pthread_mutex_lock(&runner->lock);
-    bool idle = runner->job == KS_NULL && !runner->stopping &&
+    bool idle = runner->job == KS_NULL && !runner->stopping && !runner->lent &&
                 ks_monotonic_ns() >= runner->shunned_until_ns;
     pthread_mutex_unlock(&runner->lock);
     return idle && runner->setup.device->kind == KS_DEVICE_GPU ? runner->setup.device : NULL;
+}
+
+const struct ks_device *ks_runner_device(const struct ks_runner *runner)
+{
+    return runner->setup.device;
 }
 
 void ks_runner_wake(struct ks_runner *runner)

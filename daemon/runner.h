@@ -10,12 +10,14 @@ struct ks_runner;
 struct ks_runner_setup {
     struct ks_store *store;
     const struct ks_settings *settings;
+    const struct ks_list *devices; /* the machine's */
     const struct ks_device *device;
     int64_t device_id;
     void (*job_left)(void *context); /* called after each job, however it went */
-    /* Called if a job finds the device gone. The runner takes no job after that. */
+    /* Called if a job finds a device gone. That device's runner is then stopped. */
     void (*device_lost)(void *context, const struct ks_device *device, const char *why);
     const struct ks_device *(*idle_gpu)(void *context); /* of any runner, or NULL */
+    struct ks_runner *(*runner_of)(void *context, const struct ks_device *device); /* or NULL */
     void *context;
 };
 
@@ -23,6 +25,7 @@ int ks_runner_start(struct ks_runner **out, const struct ks_runner_setup *setup,
                     struct ks_error *err);
 /* Its device, if that is a GPU which has no job and was not just found busy; else NULL. */
 const struct ks_device *ks_runner_idle_gpu(struct ks_runner *runner);
+const struct ks_device *ks_runner_device(const struct ks_runner *runner);
 void ks_runner_wake(struct ks_runner *runner); /* the queue has a new job */
 
 /* If the runner has the job, which the store already shows as cancelled, kills its workers and

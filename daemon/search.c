@@ -5,6 +5,7 @@
 #include "core/frame.h"
 #include "core/tactics.h"
 #include "core/text.h"
+#include "daemon/steps.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -19,6 +20,7 @@ enum {
 static const double contender_margin = 1.3;
 
 struct search {
+    struct ks_arm *arm;
     struct ks_task *task;
     struct ks_run *run;
     struct ks_child *child;
@@ -35,7 +37,7 @@ static int ensure_worker(struct search *search, struct ks_error *err)
     json_auto_t *reply = NULL;
     if (search->child->supervisor && search->opened)
         return 0;
-    if (ks_task_open_worker(search->task, search->child, run->head.params, err) ||
+    if (ks_builtin_open(search->arm, search->child, run->head.params, err) ||
         ks_child_await(&reply, search->child, INT64_MAX, err))
         return -1;
     search->opened = true;
@@ -59,11 +61,11 @@ static int time_tactic(struct search *search, struct ks_tactic *tactic, struct k
     bool first = search->quickest_prepare_ns == KS_NULL;
     int64_t began_ns = ks_monotonic_ns();
     json_auto_t *reply = NULL;
-    if (ks_task_prepare(&reply, search->child, tactic->name,
-                        first ? INT64_MAX
-                              : allowance_ns(search->task) +
-                                    SLOW_FACTOR * search->quickest_prepare_ns,
-                        err))
+    if (ks_builtin_prepare(&reply, search->child, tactic->name,
+                           first ? INT64_MAX
+                                 : allowance_ns(search->task) +
+                                       SLOW_FACTOR * search->quickest_prepare_ns,
+                           err))
         return -1;
     int64_t took_ns = ks_monotonic_ns() - began_ns;
     search->quickest_prepare_ns = first ? took_ns : ks_min(search->quickest_prepare_ns, took_ns);
@@ -77,7 +79,7 @@ static int time_tactic(struct search *search, struct ks_tactic *tactic, struct k
         return 0;
 
     struct ks_ints samples = {0};
-    int status = ks_task_turn(&samples, search->task, search->child, tactic->time_ns, err);
+    int status = ks_take_turn(&samples, search->arm, search->child, tactic->time_ns, err);
     if (!status)
         tactic->time_ns = ks_midmean_ns(&samples);
     ks_ints_free(&samples);
@@ -166,10 +168,10 @@ static int run_search(struct search *search, struct ks_error *err)
     return -1;
 }
 
-static int search_anew(struct ks_run *run, struct ks_task *task, struct ks_child *worker,
+static int search_anew(struct ks_run *run, struct ks_arm *arm, struct ks_child *worker,
                        json_t *cache, const char *key, struct ks_error *err)
 {
-    struct search search = {task, run, worker, .quickest_prepare_ns = KS_NULL};
+    struct search search = {arm, arm->task, run, worker, .quickest_prepare_ns = KS_NULL};
     struct ks_error failure;
     int status = run_search(&search, &failure);
     if (status && failure.code != KS_E_UNSUPPORTED)
@@ -196,18 +198,19 @@ static int recall(struct ks_run *run, const json_t *outcome, struct ks_error *er
     return ks_frame_check(json_object_get(outcome, "failure"), err);
 }
 
-int ks_search(struct ks_run *run, struct ks_task *task, struct ks_child *worker, json_t *cache,
+int ks_search(struct ks_run *run, struct ks_arm *arm, struct ks_child *worker, json_t *cache,
               struct ks_error *err)
 {
     json_auto_t *searched = json_copy(run->head.params);
     json_object_del(searched, "tactic");
     struct ks_buf key = KS_BUF(KS_FRAME_MAX_BYTES);
+    ks_buf_printf(&key, "%s on %s ", arm->workload->name, arm->seat->device->name);
     ks_json_write(&key, searched, JSON_COMPACT | JSON_SORT_KEYS);
     int status = ks_buf_check(&key, "the parameters", err);
     if (!status) {
         const json_t *outcome = json_object_get(cache, key.data);
         status = outcome ? recall(run, outcome, err)
-                         : search_anew(run, task, worker, cache, key.data, err);
+                         : search_anew(run, arm, worker, cache, key.data, err);
     }
     ks_buf_free(&key);
     return status;

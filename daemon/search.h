@@ -2,12 +2,12 @@
  * candidate that crashes, hangs or crawls costs only itself. */
 #ifndef KS_SEARCH_H
 #define KS_SEARCH_H
-#include "daemon/task.h"
+#include "daemon/arm.h"
 
 /* Fills the run's tactics and adds to its environment. `cache` is an object that keeps outcomes, so
  * that parameters which differ only in "tactic" are searched once. Fails if no candidate works.
  * The worker is started if need be, and may be left running for the next search. */
-int ks_search(struct ks_run *run, struct ks_task *task, struct ks_child *worker, json_t *cache,
+int ks_search(struct ks_run *run, struct ks_arm *arm, struct ks_child *worker, json_t *cache,
               struct ks_error *err);
 
 /* Marks and returns the tactic that the run's "tactic" parameter asks for, or NULL. */

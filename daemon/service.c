@@ -2,8 +2,8 @@
 
 #include "core/clock.h"
 #include "core/paths.h"
-#include "core/program.h"
 #include "core/text.h"
+#include "daemon/admission.h"
 #include "daemon/monitor.h"
 #include "daemon/runner.h"
 #include "storage/jobs.h"
@@ -125,6 +125,15 @@ static const struct ks_device *idle_gpu(void *context)
     return found;
 }
 
+static struct ks_runner *runner_of(void *context, const struct ks_device *device)
+{
+    struct ks_service *service = context;
+    for (size_t i = 0; i < service->runner_count; i++)
+        if (ks_runner_device(service->runners[i]) == device)
+            return service->runners[i];
+    return NULL;
+}
+
 static void retire_device(void *context, const struct ks_device *lost, const char *why)
 {
     struct ks_service *service = context;
@@ -145,9 +154,14 @@ int ks_service_start(struct ks_service *service, struct ks_error *err)
     if (!service->runners)
         return ks_fail_memory(err);
     for (size_t i = 0; i < devices->count; i++) {
-        struct ks_runner_setup setup = {service->store,         service->settings,
-                                        ks_list_at(devices, i), .job_left = job_left,
-                                        .idle_gpu = idle_gpu,   .device_lost = retire_device,
+        struct ks_runner_setup setup = {service->store,
+                                        service->settings,
+                                        devices,
+                                        ks_list_at(devices, i),
+                                        .job_left = job_left,
+                                        .runner_of = runner_of,
+                                        .idle_gpu = idle_gpu,
+                                        .device_lost = retire_device,
                                         .context = service};
         if (!setup.device->available)
             continue;
@@ -213,20 +227,6 @@ const struct ks_settings *ks_service_settings(const struct ks_service *service)
     return service->settings;
 }
 
-static int admit_program(const struct ks_jobspec *spec, const struct ks_settings *settings,
-                         const struct ks_caller *caller, struct ks_error *err)
-{
-    if (spec->workload == &ks_command_workload &&
-        !(settings->allow_commands && ks_caller_may(caller, KS_SCOPE_EXEC)))
-        return ks_fail(err, KS_E_FORBIDDEN,
-                       "a command needs both the setting allow_commands, which is %s, and a token "
-                       "with the exec scope; or use a recipe, or `kernscope trace`",
-                       settings->allow_commands ? "on" : "off");
-    return (spec->workload->kind == KS_PROGRAM)
-               ? ks_jobspec_check_runs(spec, settings->recipes, err)
-               : 0;
-}
-
 int ks_service_submit(int64_t *id, bool *replayed, struct ks_service *service, json_t *request,
                       const struct ks_caller *caller, const char *key, struct ks_error *err)
 {
@@ -234,11 +234,11 @@ int ks_service_submit(int64_t *id, bool *replayed, struct ks_service *service, j
     struct ks_error note;
     struct ks_submission submission = {&spec, .owner = caller->token, .idempotency_key = key,
                                        .max_queued = service->settings->max_queued};
-    bool failed = ks_jobspec_parse(&spec, request, err) ||
-                  admit_program(&spec, service->settings, caller, err);
+    bool failed =
+        ks_jobspec_parse(&spec, request, err) || ks_admit(&spec, service->settings, caller, err);
     if (!failed) {
-        failed = ks_inventory_target(&submission.target, &note, ks_service_hold_inventory(service),
-                                     spec.device, err);
+        failed = ks_inventory_place(&submission.target, &note, ks_service_hold_inventory(service),
+                                    &spec, err);
         ks_service_release_inventory(service);
     }
     if (!failed) {

@@ -5,9 +5,8 @@
 
 #include "core/clock.h"
 #include "daemon/counters.h"
-#include "daemon/executions.h"
+#include "daemon/rounds.h"
 #include "daemon/tenancy.h"
-#include "daemon/turns.h"
 
 #include <stdlib.h>
 
@@ -37,20 +36,36 @@ static int gather(struct group *group, size_t first, struct ks_error *err)
 {
     struct ks_task *task = group->task;
     size_t total = task->spec.point_count;
-    bool program = (task->spec.workload->kind == KS_PROGRAM);
-    size_t most =
-        program ? 1 : (size_t)ks_min((int64_t)(total + MIN_GROUPS - 1) / MIN_GROUPS, MAX_GROUP);
+
+    size_t most = !ks_rounds_take_turns(&task->spec)
+                      ? 1
+                      : (size_t)ks_min((int64_t)(total + MIN_GROUPS - 1) / MIN_GROUPS, MAX_GROUP);
     int64_t round_ns = 0, whole_ns = 0;
     do {
         struct ks_point *point = &group->points[group->count];
         if (ks_point_init(point, task, first + group->count++, err) ||
-            (program ? ks_executions_begin(point, err) : ks_turns_search(point, &group->crew, err)))
+            ks_rounds_begin(point, &group->crew, err))
             return -1;
         round_ns += ks_turns_round_ns(point);
         whole_ns += longest_ns(point);
     } while (group->count < most && first + group->count < total &&
              round_ns < task->pace->group_ns &&
              whole_ns < (task->watch.deadline_ns - ks_monotonic_ns()) / TIME_LIMIT_MARGIN);
+    return 0;
+}
+
+static int add_counters(struct ks_point *point, struct ks_child *counter, struct ks_error *err)
+{
+    for (struct ks_arm *arm = point->arms; arm < point->arms + point->count; arm++) {
+        if (point->task->seat_count > 1)
+            ks_child_stop(counter); /* a worker opens one device in its life */
+        if (arm->workload->kind == KS_BUILTIN &&
+            (arm->members
+                 ? ks_run_note(&arm->run->head, "counters", err,
+                               "No counters are read on several devices.")
+                 : ks_counters_add(arm->run, point->task, arm->seat->device, counter, err)))
+            return -1;
+    }
     return 0;
 }
 
@@ -63,11 +78,9 @@ static int hand_on(struct group *group, bool measured, struct ks_error *err)
     while (!failed && group->handed_on < group->count &&
            ks_point_has_enough(&group->points[group->handed_on])) {
         struct ks_point *point = &group->points[group->handed_on];
-        failed = (measured && (task->spec.workload->kind == KS_PROGRAM) &&
-                  ks_executions_end(point, err)) ||
-                 (measured && ks_monitor_poll(task->monitor, err)) || ks_point_conclude(point, err);
-        for (size_t i = 0; !failed && measured && task->spec.counters && i < point->count; i++)
-            failed = ks_counters_add(&point->runs[i], task, &counter, err);
+        failed = (measured && (ks_rounds_end(point, err) || ks_task_poll(task, err))) ||
+                 ks_point_conclude(point, err) ||
+                 (measured && task->spec.counters && add_counters(point, &counter, err));
         failed = failed || group->take(point, group->context, err);
         group->handed_on += !failed;
     }
@@ -83,8 +96,7 @@ static int run_round(struct group *group, struct ks_error *err)
         int64_t began_ns = ks_monotonic_ns();
         if (ks_point_has_enough(point))
             continue;
-        if ((task->spec.workload->kind == KS_PROGRAM) ? ks_executions_round(point, err)
-                                                      : ks_turns_round(point, &group->crew, err))
+        if (ks_rounds_add(point, &group->crew, err))
             return -1;
         point->round++;
         point->elapsed_ns += ks_monotonic_ns() - began_ns;
@@ -109,10 +121,18 @@ static int measure(struct group *group, size_t first, struct ks_error *err)
     }
 }
 
-/* What was being measured when the GPU went is handed on as failed, and so is an interrupted point
- * that no store will resume. Points that were done stand. */
+/* What was being measured when the GPU went is handed on as failed. So is an interrupted point that
+ * no store will resume, and a tool's at the time limit, since its other arm may say why. Points
+ * that were done stand. */
 static void give_up(struct group *group, const struct ks_error *why)
 {
+    const struct ks_task *task = group->task;
+    const struct ks_error late = {KS_E_TIMEOUT, "the job's time limit passed; timeout_s raises it"};
+    if (why->code == KS_E_INTERRUPTED && ks_jobspec_has_tools(&task->spec) &&
+        ks_monotonic_ns() >= task->watch.deadline_ns)
+        why = &late;
+    else if (why->code != KS_E_LOST && (why->code != KS_E_INTERRUPTED || task->store))
+        return;
     struct ks_error unsaved; /* the job ends with `why` in any case */
     for (size_t p = group->handed_on; p < group->count; p++) {
         struct ks_point *point = &group->points[p];
@@ -135,9 +155,10 @@ int ks_sweep(struct ks_task *task, ks_point_taker *take, void *context, struct k
     group->crew.searches = searches;
     int status = 0;
     for (size_t next = (size_t)task->lease.points_done; !status && next < task->spec.point_count;) {
-        ks_monitor_forget(task->monitor, ks_wall_ns());
+        for (size_t i = 0; i < task->seat_count; i++)
+            ks_monitor_forget(task->seats[i].monitor, ks_wall_ns());
         status = measure(group, next, err);
-        if (status && (err->code == KS_E_LOST || (err->code == KS_E_INTERRUPTED && !task->store)))
+        if (status)
             give_up(group, err);
         next += group->count;
         for (group->handed_on = 0; group->count;)

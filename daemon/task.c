@@ -1,8 +1,8 @@
 #include "daemon/task.h"
 
 #include "core/clock.h"
-#include "core/frame.h"
 #include "core/text.h"
+#include "daemon/inventory.h"
 #include "daemon/log.h"
 #include "storage/jobs.h"
 
@@ -20,7 +20,7 @@ static const int64_t save_every_ns = 200 * KS_MS, renew_every_ns = 20 * KS_S;
  * second, and may compile a tactic on first use. CPU workers share cores and cannot see each
  * other's memory needs, so they open one at a time. Half a second after another arm's heat, an
  * H100's clock was still 5 % low. A group's round is ten times what starting its workers costs. */
-static const struct ks_pace paces[KS_DEVICE_KINDS] = {
+static const struct ks_pace paces[] = {
     [KS_DEVICE_CPU] = {.turn_ns = 1500 * KS_US,
                        .warmup_ns = 0,
                        .max_turns = 16,
@@ -42,6 +42,29 @@ static const struct ks_pace paces[KS_DEVICE_KINDS] = {
                        .open_together = true},
 };
 
+/* A model's process takes seconds to start, so its rounds are longer. */
+static const struct ks_pace model_paces[] = {
+    [KS_DEVICE_CPU] = {.turn_ns = 10 * KS_MS,
+                       .warmup_ns = 0,
+                       .max_turns = 32,
+                       .round_ns = 2 * KS_S,
+                       .group_ns = 20 * KS_S,
+                       .budget_ns = 30 * KS_S,
+                       .program_budget_ns = 30 * KS_S,
+                       .candidate_ns = KS_S},
+    [KS_DEVICE_GPU] = {.turn_ns = 50 * KS_MS,
+                       .warmup_ns = 10 * KS_MS,
+                       .settle_ns = 200 * KS_MS,
+                       .sustain_ns = 1500 * KS_MS,
+                       .max_turns = 16,
+                       .round_ns = 2 * KS_S,
+                       .group_ns = 60 * KS_S,
+                       .budget_ns = 120 * KS_S,
+                       .program_budget_ns = 120 * KS_S,
+                       .candidate_ns = 20 * KS_S,
+                       .open_together = true},
+};
+
 static void log_output(void *context, const char *line)
 {
     struct ks_task *task = context;
@@ -53,7 +76,10 @@ static void log_output(void *context, const char *line)
     task->output_bytes += (int64_t)strlen(line) + 64; /* the row costs something too */
     if (task->output_bytes < MAX_OUTPUT_BYTES)
         ks_task_log(task, "%s: %s",
-                    (task->spec.workload->kind == KS_PROGRAM) ? "program" : "worker", line);
+                    ks_jobspec_has(&task->spec, KS_PROGRAM) ? "program"
+                    : ks_jobspec_has_tools(&task->spec)     ? "tool"
+                                                            : "worker",
+                    line);
     else if (had_room)
         ks_task_log(task, "the workers' further output is left out");
 }
@@ -64,27 +90,81 @@ static int tick(void *context, struct ks_error *err)
     struct ks_task *task = context;
     if (task->log.count || ks_monotonic_ns() - task->saved_ns > renew_every_ns)
         ks_task_progress(task, task->round, 0);
-    return ks_monitor_poll(task->monitor, err);
+    return ks_task_poll(task, err);
+}
+
+struct ks_seat *ks_task_seat(struct ks_task *task, const char *name)
+{
+    for (struct ks_seat *seat = task->seats; seat < task->seats + task->seat_count; seat++)
+        if (name ? ks_device_is_called(seat->device, name) : seat->device == task->device)
+            return seat;
+    return NULL;
+}
+
+int ks_task_watched(struct ks_task *task, const struct ks_seat *seat, int status,
+                    const struct ks_error *err)
+{
+    if (status && err->code == KS_E_LOST)
+        task->lost = seat->device;
+    return status;
+}
+
+int ks_task_poll(struct ks_task *task, struct ks_error *err)
+{
+    for (struct ks_seat *seat = task->seats; seat < task->seats + task->seat_count; seat++)
+        if (ks_task_watched(task, seat, ks_monitor_poll(seat->monitor, err), err))
+            return -1;
+    return 0;
+}
+
+/* The job may have waited through a restart, after which a device that it names is gone. */
+static int take_seats(struct ks_task *task, struct ks_error *err)
+{
+    json_auto_t *named = json_object();
+    if (ks_devices_of_arms(named, task->devices, &task->spec, err))
+        return -1;
+    for (size_t i = 0; i < task->devices->count; i++) {
+        const struct ks_device *device = ks_list_at(task->devices, i);
+        if (device != task->device && !json_object_get(named, device->name))
+            continue;
+        if (task->seat_count == KS_MAX_SEATS)
+            return ks_fail(err, KS_E_INVALID, "a job can hold at most %d devices", KS_MAX_SEATS);
+        task->seats[task->seat_count++].device = device;
+    }
+    return 0;
+}
+
+static const struct ks_pace *pace_of(const struct ks_task *task)
+{
+    enum ks_device_kind kind = KS_DEVICE_CPU;
+    for (size_t i = 0; i < task->seat_count; i++)
+        if (task->seats[i].device->kind != KS_DEVICE_CPU)
+            kind = KS_DEVICE_GPU;
+    return ks_jobspec_has_tools(&task->spec) ? &model_paces[kind] : &paces[kind];
 }
 
 int ks_task_init(struct ks_task *task, const struct ks_settings *settings,
-                 const struct ks_device *device, json_t *request, int stop_fd, struct ks_error *err)
+                 const struct ks_list *devices, const struct ks_device *device, json_t *request,
+                 int stop_fd, struct ks_error *err)
 {
     *task =
         (struct ks_task){.device = device,
                          .lease.job = KS_NULL,
-                         .pace = &paces[device->kind],
+                         .devices = devices,
                          .watch = {settings, stop_fd, INT64_MAX, .log = log_output,
                                    .log_context = task, .tick = tick, .supervision = KS_PERSONAL},
                          .log = KS_LIST(ks_log_line_schema)};
-    if (ks_jobspec_parse(&task->spec, request, err))
+    if (ks_jobspec_parse(&task->spec, request, err) || take_seats(task, err))
         return -1;
+    task->pace = pace_of(task);
     const struct ks_jobspec *spec = &task->spec;
     double points = (double)spec->point_count, second = (double)KS_S;
-    int64_t usual_ns = (spec->workload->kind == KS_PROGRAM) ? task->pace->program_budget_ns
-                                                            : task->pace->budget_ns;
+    int64_t usual_ns =
+        ks_jobspec_has(spec, KS_PROGRAM) ? task->pace->program_budget_ns : task->pace->budget_ns;
     double budget_s = isnan(spec->budget_s) ? points * (double)usual_ns / second : spec->budget_s;
-    double limit_s = isnan(spec->timeout_s) ? budget_s + settings->job_timeout_s : spec->timeout_s;
+    /* Each point of a model may have to be exported and built. */
+    double beyond_s = settings->job_timeout_s * (ks_jobspec_has_tools(spec) ? points : 1);
+    double limit_s = isnan(spec->timeout_s) ? budget_s + beyond_s : spec->timeout_s;
     task->point_budget_ns = llround(budget_s / points * second);
     task->time_limit_ns = llround(limit_s * second);
     task->watch.deadline_ns = ks_monotonic_ns() + task->time_limit_ns;
@@ -92,14 +172,15 @@ int ks_task_init(struct ks_task *task, const struct ks_settings *settings,
 }
 
 int ks_task_load(struct ks_task *task, struct ks_store *store, const struct ks_settings *settings,
-                 const struct ks_device *device, const struct ks_lease *lease, int stop_fd,
-                 struct ks_error *err)
+                 const struct ks_list *devices, const struct ks_device *device,
+                 const struct ks_lease *lease, int stop_fd, struct ks_error *err)
 {
     struct ks_job job;
     struct ks_error unparsed;
     ks_record_init(&ks_job_schema, &job);
     int status = ks_jobs_get(&job, NULL, store, lease->job, err);
-    status |= ks_task_init(task, settings, device, job.spec, stop_fd, status ? &unparsed : err);
+    status |=
+        ks_task_init(task, settings, devices, device, job.spec, stop_fd, status ? &unparsed : err);
     ks_record_clear(&ks_job_schema, &job);
     task->store = store;
     task->lease = *lease;
@@ -165,7 +246,7 @@ bool ks_task_must_end(struct ks_task *task, struct ks_error *why, struct ks_erro
 {
     struct ks_error state;
     if (why->code != KS_E_INTERRUPTED && why->code != KS_E_UNSUPPORTED &&
-        ks_monitor_poll(task->monitor, &state))
+        ks_task_poll(task, &state))
         *why = state;
     if (why->code != KS_E_INTERRUPTED && why->code != KS_E_LOST)
         return false;
@@ -184,52 +265,5 @@ int ks_task_save(struct ks_task *task, struct ks_update update, struct ks_error 
         if (poll(&(struct pollfd){task->watch.stop_fd, POLLIN, 0}, 1, RETRY_MS) > 0)
             return ks_fail(err, KS_E_INTERRUPTED, "interrupted");
     }
-    return 0;
-}
-
-int ks_task_open_worker(struct ks_task *task, struct ks_child *child, json_t *params,
-                        struct ks_error *err)
-{
-    if (!child->supervisor && ks_child_start(child, &task->watch, err))
-        return -1;
-    return ks_child_send(child,
-                         json_pack("{ss ss sO so}", "op", "open", "workload",
-                                   task->spec.workload->name, "params", params, "device",
-                                   ks_record_to_json(&ks_device_schema, task->device)),
-                         err);
-}
-
-int ks_task_prepare(json_t **reply, struct ks_child *child, const char *tactic, int64_t limit_ns,
-                    struct ks_error *err)
-{
-    return ks_child_ask(reply, child,
-                        json_pack("{ss ss sI}", "op", "prepare", "tactic", tactic, "limit_ns",
-                                  (json_int_t)limit_ns),
-                        limit_ns, err);
-}
-
-int ks_task_turn(struct ks_ints *samples_ns, struct ks_task *task, struct ks_child *child,
-                 int64_t iteration_ns, struct ks_error *err)
-{
-    const struct ks_pace *pace = task->pace;
-    iteration_ns = ks_max(iteration_ns, 1);
-    json_int_t iterations = ks_clamp(pace->turn_ns / iteration_ns, 1, KS_MAX_TURN_ITERATIONS);
-    /* An iteration as long as a whole round dwarfs whatever a warm-up would save. */
-    json_int_t warmup = ks_clamp(pace->warmup_ns / iteration_ns, iteration_ns < pace->round_ns,
-                                 KS_MAX_TURN_ITERATIONS);
-    json_auto_t *reply = NULL;
-    if (ks_child_ask(&reply, child,
-                     json_pack("{ss sI sI sb}", "op", "turn", "warmup", warmup, "iterations",
-                               iterations, "discard", !samples_ns),
-                     INT64_MAX, err))
-        return -1;
-    if (!samples_ns)
-        return 0;
-    size_t before = samples_ns->count;
-    if (ks_ints_from_json(samples_ns, json_object_get(reply, "samples_ns"), err))
-        return -1;
-    if (samples_ns->count - before != (size_t)iterations)
-        return ks_fail(err, KS_E_TRUNCATED, "the worker timed %zu of %lld iterations",
-                       samples_ns->count - before, iterations);
     return 0;
 }

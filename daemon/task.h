@@ -18,12 +18,22 @@ struct ks_pace {
     bool open_together;
 };
 
-struct ks_task {
-    struct ks_store *store; /* NULL for `kernscope trace`, which prints its log */
+/* A device that the job holds. */
+struct ks_seat {
     const struct ks_device *device;
     struct ks_monitor *monitor;
-    bool all_devices;   /* a program sees every GPU that its caller does */
-    const char *folder; /* where programs run, if the caller decides that */
+};
+enum { KS_MAX_SEATS = 64 };
+
+struct ks_task {
+    struct ks_store *store;             /* NULL for `kernscope trace`, which prints its log */
+    const struct ks_device *device;     /* of the arms that name none */
+    const struct ks_list *devices;      /* the machine's */
+    struct ks_seat seats[KS_MAX_SEATS]; /* in that list's order */
+    size_t seat_count;
+    const struct ks_device *lost; /* which of them a KS_E_LOST is about, if that is known */
+    bool all_devices;             /* a program sees every GPU that its caller does */
+    const char *folder;           /* where programs run, if the caller decides that */
     struct ks_lease lease;
     struct ks_jobspec spec;
     const struct ks_pace *pace;
@@ -43,12 +53,19 @@ struct ks_task {
 /* Clear the task whatever the result. Without a lease, no store is used, and children run on behalf
  * of this process's user. */
 int ks_task_init(struct ks_task *task, const struct ks_settings *settings,
-                 const struct ks_device *device, json_t *request, int stop_fd,
-                 struct ks_error *err);
+                 const struct ks_list *devices, const struct ks_device *device, json_t *request,
+                 int stop_fd, struct ks_error *err);
 int ks_task_load(struct ks_task *task, struct ks_store *store, const struct ks_settings *settings,
-                 const struct ks_device *device, const struct ks_lease *lease, int stop_fd,
-                 struct ks_error *err);
+                 const struct ks_list *devices, const struct ks_device *device,
+                 const struct ks_lease *lease, int stop_fd, struct ks_error *err);
 void ks_task_clear(struct ks_task *task);
+
+/* The seat of a device that an arm names, or with NULL that of the job's own. */
+struct ks_seat *ks_task_seat(struct ks_task *task, const char *name);
+/* Passes on a result of the seat's monitor, and remembers the seat if its GPU is lost. */
+int ks_task_watched(struct ks_task *task, const struct ks_seat *seat, int status,
+                    const struct ks_error *err);
+int ks_task_poll(struct ks_task *task, struct ks_error *err); /* all the monitors */
 
 KS_PRINTF(2) void ks_task_log(struct ks_task *task, const char *format, ...);
 
@@ -64,13 +81,4 @@ bool ks_task_must_end(struct ks_task *task, struct ks_error *why, struct ks_erro
  * full disk, it keeps trying until the task must stop. A void lease is KS_E_CONFLICT. */
 int ks_task_save(struct ks_task *task, struct ks_update update, struct ks_error *err);
 
-/* Asks the worker, which is started if need be, to open the workload; await the reply. */
-int ks_task_open_worker(struct ks_task *task, struct ks_child *child, json_t *params,
-                        struct ks_error *err);
-int ks_task_prepare(json_t **reply, struct ks_child *child, const char *tactic, int64_t limit_ns,
-                    struct ks_error *err);
-/* Runs one turn of a tactic whose iterations take about `iteration_ns`, and appends its samples.
- * Without a list for them, the turn is discarded. */
-int ks_task_turn(struct ks_ints *samples_ns, struct ks_task *task, struct ks_child *child,
-                 int64_t iteration_ns, struct ks_error *err);
 #endif

@@ -41,8 +41,8 @@ static int open_lock(int *fd, const char *folder, const struct ks_device *device
 static int pause_for(struct ks_task *task, int ms, int64_t since_ns, const char *what,
                      struct ks_error *err)
 {
-    if (task->free_device && !task->lease.points_done && ks_text_is(task->spec.device, "auto") &&
-        (task->moves_to = task->free_device(task->runner)))
+    if (task->free_device && task->seat_count == 1 && !task->lease.points_done &&
+        ks_text_is(task->spec.device, "auto") && (task->moves_to = task->free_device(task->runner)))
         return ks_fail(err, KS_E_BUSY, "the job moves to %s", task->moves_to->name);
     if (poll(&(struct pollfd){task->watch.stop_fd, POLLIN, 0}, 1, ms) > 0)
         return ks_fail(err, KS_E_INTERRUPTED, "interrupted");
@@ -58,6 +58,11 @@ int ks_tenancy_lock(int *fd, struct ks_task *task, const struct ks_device *devic
     static const char why[] = "another kernscope process is using the device";
     struct ks_error problem;
     if (open_lock(fd, task->watch.settings->lock_dir, device, &problem)) {
+        /* Nothing else keeps two jobs that both want several devices apart. */
+        if (task->seat_count > 1)
+            return ks_fail(err, KS_E_FAILED,
+                           "a job on several devices needs their locks: %s; set lock_dir",
+                           problem.message);
         ks_task_log(task,
                     "going on without the lock of %s, so another kernscope process may use it too: "
                     "%s; set lock_dir",
@@ -74,23 +79,31 @@ int ks_tenancy_lock(int *fd, struct ks_task *task, const struct ks_device *devic
     return 0;
 }
 
-int ks_tenancy_check(struct ks_task *task, struct ks_error *err)
+static int await_others(struct ks_task *task, struct ks_seat *seat, struct ks_error *err)
 {
     int64_t began_ns = ks_monotonic_ns();
     for (bool first = true;; first = false) {
         bool busy = false;
         struct ks_error who;
-        if (ks_monitor_others(&busy, &who, task->monitor, err))
+        if (ks_task_watched(task, seat, ks_monitor_others(&busy, &who, seat->monitor, err), err))
             return -1;
         if (!busy || task->spec.share_device)
             break;
         ks_error_set(&who, KS_E_BUSY, "%s; busy=proceed measures anyway", who.message);
         if (first)
-            ks_task_log(task, "waiting for %s: %s", task->device->name, who.message);
+            ks_task_log(task, "waiting for %s: %s", seat->device->name, who.message);
         if (pause_for(task, BUSY_RETRY_MS, began_ns, who.message, err))
             return -1;
     }
     task->watch.deadline_ns += ks_monotonic_ns() - began_ns;
+    return 0;
+}
+
+int ks_tenancy_check(struct ks_task *task, struct ks_error *err)
+{
+    for (size_t i = 0; i < task->seat_count; i++)
+        if (await_others(task, &task->seats[i], err))
+            return -1;
     return 0;
 }
 
@@ -99,15 +112,23 @@ int ks_tenancy_begin(struct ks_task *task, struct ks_error *err)
     task->watch.deadline_ns = ks_monotonic_ns() + task->time_limit_ns;
     struct ks_watch watch = task->watch;
     watch.deadline_ns = INT64_MAX; /* the job's own waits end it */
-    if (ks_monitor_start(&task->monitor, &watch, task->device, err) || ks_tenancy_check(task, err))
-        return -1;
-    if ((task->spec.workload->kind == KS_PROGRAM) || !task->spec.energy)
-        ks_monitor_skip_energy(task->monitor);
-    return ks_monitor_lock_clocks(task->monitor, err);
+    for (struct ks_seat *seat = task->seats; seat < task->seats + task->seat_count; seat++) {
+        if (ks_task_watched(task, seat, ks_monitor_start(&seat->monitor, &watch, seat->device, err),
+                            err) ||
+            await_others(task, seat, err))
+            return -1;
+        if (!ks_jobspec_has(&task->spec, KS_BUILTIN) || !task->spec.energy)
+            ks_monitor_skip_energy(seat->monitor);
+        if (ks_task_watched(task, seat, ks_monitor_lock_clocks(seat->monitor, err), err))
+            return -1;
+    }
+    return 0;
 }
 
 void ks_tenancy_end(struct ks_task *task)
 {
-    ks_monitor_stop(task->monitor);
-    task->monitor = NULL;
+    for (struct ks_seat *seat = task->seats; seat < task->seats + task->seat_count; seat++) {
+        ks_monitor_stop(seat->monitor);
+        seat->monitor = NULL;
+    }
 }

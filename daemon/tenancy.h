@@ -8,9 +8,9 @@
 int ks_tenancy_lock(int *fd, struct ks_task *task, const struct ks_device *device,
                     struct ks_error *err);
 
-/* Once the lock is held: starts the task's monitor, waits for other users unless the job says to go
- * ahead, and locks the clocks if the operator asks. A wait is bounded by the job's time limit, but
- * does not use it up. */
+/* Once the locks are held: starts each seat's monitor, waits for other users unless the job says to
+ * go ahead, and locks the clocks if the operator asks. A wait is bounded by the job's time limit,
+ * but does not use it up. */
 int ks_tenancy_begin(struct ks_task *task, struct ks_error *err);
 /* Between points, when none of our workers is alive: waits again if someone has come. */
 int ks_tenancy_check(struct ks_task *task, struct ks_error *err);

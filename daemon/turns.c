@@ -16,42 +16,28 @@ void ks_crew_stop(struct ks_crew *crew)
         ks_child_dismiss(&crew->workers[i]);
     for (size_t i = 0; i < KS_MAX_ARMS; i++)
         ks_child_stop(&crew->workers[i]);
+    crew->searched_on = NULL;
 }
 
-static int choose_tactic(struct ks_arm *arm, struct ks_crew *crew, struct ks_error *err)
+int ks_turns_search(struct ks_arm *arm, struct ks_crew *crew, struct ks_error *err)
 {
     struct ks_run *run = arm->run;
     struct ks_error why;
-    arm->work = arm->task->spec.workload->work(run->head.params);
-    const struct ks_tactic *tactic =
-        ks_passes_search(run, arm->task, crew->workers, crew->searches, &why)
-            ? NULL
-            : ks_search_choose(run, &why);
-    if (tactic) {
-        arm->iteration_ns = tactic->time_ns;
-        ks_task_log(arm->task, "point %lld, arm %lld: %s, of %zu candidates",
-                    (long long)run->head.point, (long long)run->head.arm, tactic->name,
-                    run->tactics.count);
-        return ks_text_set(&run->head.tactic, tactic->name, err);
-    }
-    if (ks_task_must_end(arm->task, &why, err))
-        return -1;
-    ks_arm_fail(arm, &why);
-    return 0;
-}
-
-int ks_turns_search(struct ks_point *point, struct ks_crew *crew, struct ks_error *err)
-{
-    /* Only a sweep over tactics meets the same parameters again. */
-    if (!json_object_get(point->task->spec.sweep, "tactic"))
-        json_object_clear(crew->searches);
-    for (size_t i = 0; i < point->count; i++) {
-        point->arms[i].child = &crew->workers[i];
-        if (choose_tactic(&point->arms[i], crew, err))
-            return -1;
-    }
-    point->schedule = ks_point_living(point) > 1 ? KS_SCHEDULE_TURNS : KS_SCHEDULE_ALONE;
-    return 0;
+    /* A worker opens one device in its life. */
+    if (crew->searched_on && crew->searched_on != arm->seat)
+        ks_child_stop(crew->workers);
+    crew->searched_on = arm->seat;
+    arm->work = arm->workload->work(run->head.params);
+    const struct ks_tactic *tactic = ks_passes_search(run, arm, crew->workers, crew->searches, &why)
+                                         ? NULL
+                                         : ks_search_choose(run, &why);
+    if (!tactic)
+        return ks_arm_survive(arm, &why, err);
+    arm->iteration_ns = tactic->time_ns;
+    ks_task_log(arm->task, "point %lld, arm %lld: %s, of %zu candidates",
+                (long long)run->head.point, (long long)run->head.arm, tactic->name,
+                run->tactics.count);
+    return ks_text_set(&run->head.tactic, tactic->name, err);
 }
 
 /* A failed step ends its arm and no other. Its worker goes too, since a GPU error outlives the call
@@ -141,22 +127,31 @@ static int take_turns(struct ks_point *point, struct ks_arm *only, int64_t turns
     return 0;
 }
 
+static int was_throttled(bool *out, const struct ks_point *point, struct ks_seat *seat,
+                         int64_t from_ns, struct ks_error *err)
+{
+    int64_t span[] = {from_ns, ks_wall_ns()};
+    struct ks_run state;
+    ks_run_init(&state);
+    state.head.environment = json_object();
+    int status = ks_monitor_describe(&state, seat->monitor, &(struct ks_ints){span, 2, 2}, err);
+    *out |= state.head.throttle ? *state.head.throttle != '\0' : slowest_ns(point) >= heavy_ns;
+    ks_run_clear(&state);
+    return status;
+}
+
 /* A GPU at its power or heat limit lowers its clock for longer than a turn lasts, so one arm's heat
  * would be charged to the other. If that has happened, the turns since `from_ns` are void. */
 static int notice_throttling(struct ks_point *point, int64_t from_ns, struct ks_error *err)
 {
-    struct ks_monitor *monitor = point->task->monitor;
-    int64_t span[] = {from_ns, ks_wall_ns()};
-    struct ks_run state;
-    if (!point->task->pace->sustain_ns || point->crowded)
+    struct ks_task *task = point->task;
+    if (!task->pace->sustain_ns || point->crowded)
         return 0;
-    ks_run_init(&state);
-    state.head.environment = json_object();
-    bool failed = ks_monitor_poll(monitor, err) ||
-                  ks_monitor_describe(&state, monitor, &(struct ks_ints){span, 2, 2}, err);
-    point->throttled =
-        state.head.throttle ? *state.head.throttle != '\0' : slowest_ns(point) >= heavy_ns;
-    ks_run_clear(&state);
+    bool failed = ks_task_poll(task, err);
+    for (struct ks_seat *seat = task->seats; seat < task->seats + task->seat_count && !failed;
+         seat++)
+        failed = seat->device->kind != KS_DEVICE_CPU &&
+                 was_throttled(&point->throttled, point, seat, from_ns, err);
     for (struct ks_arm *arm = point->arms; point->throttled && arm < point->arms + point->count;
          arm++) {
         if (!ks_arm_is_alive(arm) || failed)
@@ -189,8 +184,7 @@ static int time_arms(struct ks_point *point, struct ks_arm *only, struct ks_crew
             return -1;
     }
     crew->idle_since_ns = ks_monotonic_ns();
-    if (!point->round && task->spec.energy && task->monitor &&
-        each(point, only, ks_step_burn, 0, err))
+    if (!point->round && task->spec.energy && each(point, only, ks_step_burn, 0, err))
         return -1;
     return each(point, only, ks_step_finish, 0, err);
 }

@@ -78,7 +78,7 @@ static void measure_side(struct ks_spot_side *side, const struct ks_run *run,
     side->work = rate > 0 && work > 0 ? work : NAN;
     side->radius = pair->estimate.rounding;
     if (pair->estimate.evidence != KS_SINGLE) {
-        struct ks_estimate alone = ks_estimate_alone(&run->rounds);
+        struct ks_estimate alone = ks_estimate_alone(&run->rounds, KS_LATENCY);
         side->radius += ks_estimate_radius(&alone, ks_family_alpha(pair->question->family));
     }
 }

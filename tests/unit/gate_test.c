@@ -17,7 +17,7 @@ struct sweep {
 static void add_point(struct ks_summary *summary, const struct sweep *sweep, double slowdown)
 {
     const struct ks_stopping rule = {sweep->percent, sweep->points, sweep->min_rounds,
-                                     sweep->max_rounds, INT64_MAX};
+                                     sweep->max_rounds, .budget_ns = INT64_MAX};
     const struct ks_question question = {-1, sweep->percent, sweep->points, .by_arm = true};
     struct ks_run base = make_run(1, "{}", "a", NULL, 0), test = make_run(2, "{}", "a", NULL, 0);
     const struct ks_list *arms[] = {&base.rounds, &test.rounds};

@@ -24,7 +24,7 @@ static struct outcome simulate(const struct ks_stopping *rule, double slowdown,
         add_round(&base, machine_ns * exp(noise_size * noise()));
         add_round(&test, machine_ns * slowdown * exp(noise_size * noise()));
     }
-    struct ks_estimate estimate = ks_estimate_paired(&base, &test);
+    struct ks_estimate estimate = ks_estimate_paired(&base, &test, KS_LATENCY);
     outcome.verdict = ks_verdict_of(&estimate, KS_ALPHA, rule->threshold_percent);
     outcome.family_verdict =
         ks_verdict_of(&estimate, ks_family_alpha(rule->family), rule->threshold_percent);
@@ -50,7 +50,7 @@ static bool differs(enum ks_verdict verdict)
 /* With no threshold to hide behind, and a look after each of 100 rounds. */
 TEST(equal_arms_are_seldom_called_different_however_long_it_looks)
 {
-    const struct ks_stopping rule = {0, 1, 3, 100, INT64_MAX};
+    const struct ks_stopping rule = {0, 1, 3, 100, .budget_ns = INT64_MAX};
     double (*const noises[])(void) = {random_normal, spiky};
     for (size_t kind = 0; kind < KS_COUNT(noises); kind++) {
         int wrong = 0;
@@ -63,7 +63,7 @@ TEST(equal_arms_are_seldom_called_different_however_long_it_looks)
 
 TEST(a_true_difference_is_found_early_and_its_interval_holds)
 {
-    const struct ks_stopping rule = {1, 1, 5, 100, INT64_MAX};
+    const struct ks_stopping rule = {1, 1, 5, 100, .budget_ns = INT64_MAX};
     size_t found = 0, covered = 0, rounds = 0;
     seed_random(2);
     for (int trial = 0; trial < 1000; trial++) {
@@ -79,7 +79,7 @@ TEST(a_true_difference_is_found_early_and_its_interval_holds)
 
 TEST(a_change_just_over_the_threshold_is_seldom_called_the_same)
 {
-    const struct ks_stopping rule = {1, 1, 3, 100, INT64_MAX};
+    const struct ks_stopping rule = {1, 1, 3, 100, .budget_ns = INT64_MAX};
     int over = 0, none = 0;
     seed_random(3);
     for (int trial = 0; trial < 1000; trial++) {
@@ -92,7 +92,7 @@ TEST(a_change_just_over_the_threshold_is_seldom_called_the_same)
 
 TEST(a_sweep_of_equal_arms_shares_one_error_rate)
 {
-    const struct ks_stopping rule = {0, 20, 3, 25, INT64_MAX};
+    const struct ks_stopping rule = {0, 20, 3, 25, .budget_ns = INT64_MAX};
     int wrong_sweeps = 0;
     seed_random(4);
     for (int trial = 0; trial < 400; trial++) {
@@ -113,13 +113,18 @@ TEST(limits_end_an_undecided_point)
         add_round(&test, i % 2 ? 1500 : 700);
     }
     enum ks_stop why;
-    assert_false(ks_should_stop(&(struct ks_stopping){1, 1, 5, 9, 0}, arms, 2, 4000, &why));
-    assert_false(ks_should_stop(&(struct ks_stopping){1, 1, 3, 9, 5000}, arms, 2, 4000, &why));
-    assert_true(ks_should_stop(&(struct ks_stopping){1, 1, 3, 9, 4999}, arms, 2, 4000, &why));
+    assert_false(
+        ks_should_stop(&(struct ks_stopping){1, 1, 5, 9, .budget_ns = 0}, arms, 2, 4000, &why));
+    assert_false(
+        ks_should_stop(&(struct ks_stopping){1, 1, 3, 9, .budget_ns = 5000}, arms, 2, 4000, &why));
+    assert_true(
+        ks_should_stop(&(struct ks_stopping){1, 1, 3, 9, .budget_ns = 4999}, arms, 2, 4000, &why));
     assert_int_equal(why, KS_STOP_BUDGET);
-    assert_true(ks_should_stop(&(struct ks_stopping){1, 1, 3, 4, 5000}, arms, 2, 4000, &why));
+    assert_true(
+        ks_should_stop(&(struct ks_stopping){1, 1, 3, 4, .budget_ns = 5000}, arms, 2, 4000, &why));
     assert_int_equal(why, KS_STOP_MAX_ROUNDS);
-    assert_true(ks_should_stop(&(struct ks_stopping){1, 1, 3, 9, 5000}, alone, 2, 4000, &why));
+    assert_true(
+        ks_should_stop(&(struct ks_stopping){1, 1, 3, 9, .budget_ns = 5000}, alone, 2, 4000, &why));
     assert_int_equal(why, KS_STOP_DECIDED);
     ks_list_free(&base);
     ks_list_free(&test);
