@@ -99,6 +99,7 @@ add_dependencies(kernscope-worker ks_runner)
 install(TARGETS kernscope)
 install(FILES ${runner_files} DESTINATION lib/kernscope/kernscope-torch)
 install(TARGETS kernscope-worker DESTINATION lib/kernscope)
+install(DIRECTORY recipes DESTINATION share/kernscope)
 install(FILES systemd/kernscope.service DESTINATION lib/systemd/system)
 install(FILES systemd/kernscope.sysusers DESTINATION lib/sysusers.d RENAME kernscope.conf)
 

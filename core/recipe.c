@@ -9,7 +9,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MAX_FILE_BYTES = 1 << 20, MAX_CHOICES = 256, MAX_TEXT_BYTES = 4096 };
+enum { MAX_CHOICES = 256, MAX_TEXT_BYTES = 4096 };
 
 /* In the order of enum ks_param_type. */
 static const char *const types[] = {"integer", "number", "boolean", "text", "choice", NULL};
@@ -21,6 +21,7 @@ static const struct ks_param declaration_fields[] = {
     {"min", KS_P_REAL, "0", "Of a number, or of a text's length", .min = -1e15, .max = 1e15},
     {"max", KS_P_REAL, NULL, "Of a number, or of a text's length", .min = -1e15, .max = 1e15},
     {"choices", KS_P_LIST, .help = "The strings that a choice may be"},
+    {"values", KS_P_LIST, .help = "What the program is given for each choice; by default that"},
     {0},
 };
 
@@ -66,6 +67,14 @@ static int check_value(json_t **out, const char *name, const json_t *declared, j
     return ks_param_check(out, &row.param, value, name, err);
 }
 
+static bool all_strings(const json_t *list)
+{
+    size_t i = 0;
+    while (json_is_string(json_array_get(list, i)))
+        i++;
+    return i == json_array_size(list);
+}
+
 static int check_declaration(json_t *declared, const char *name, struct ks_error *err)
 {
     if (!json_is_object(declared))
@@ -82,15 +91,16 @@ static int check_declaration(json_t *declared, const char *name, struct ks_error
     }
     if (ks_program_check_name(name, err) || ks_params_complete(declared, declaration_fields, err))
         return -1;
-    const json_t *choices = json_object_get(declared, "choices");
-    size_t count = json_array_size(choices), strings = 0;
-    for (size_t i = 0; i < count; i++)
-        strings += json_is_string(json_array_get(choices, i));
+    const json_t *choices = json_object_get(declared, "choices"),
+                 *values = json_object_get(declared, "values");
+    size_t count = json_array_size(choices);
     if (ks_text_is(ks_json_text(declared, "type"), "choice")
-            ? !count || strings < count || count > MAX_CHOICES
+            ? !count || !all_strings(choices) || count > MAX_CHOICES
             : choices != NULL)
         return ks_fail(err, KS_E_INVALID,
                        "the type choice, and no other, has choices: 1 to %d strings", MAX_CHOICES);
+    if (values && (!count || json_array_size(values) != count || !all_strings(values)))
+        return ks_fail(err, KS_E_INVALID, "values must have one string for each choice");
     json_auto_t *fallback = NULL;
     value = json_object_get(declared, "default");
     return value ? check_value(&fallback, name, declared, value, err) : 0;
@@ -128,9 +138,29 @@ static bool is_script(const json_t *argv, size_t at)
     return code_follows || (interpreter && *json_string_value(json_array_get(argv, at)) == '-');
 }
 
+/* A choice of one may only describe the program, as a model's name does. */
+static int build(json_t **out, const json_t *settings, json_t *params, json_t *values,
+                 struct ks_error *err)
+{
+    static const char *const places[] = {"command", "env", "cwd"};
+    const char *name;
+    json_t *declared;
+    json_object_foreach (params, name, declared) {
+        json_auto_t *mark = json_sprintf("{%s}", name);
+        bool placed = !mark || json_array_size(json_object_get(declared, "choices")) != 1;
+        for (size_t i = 0; i < KS_COUNT(places) && !placed; i++)
+            placed = ks_json_text(settings, places[i]) &&
+                     strstr(ks_json_text(settings, places[i]), json_string_value(mark));
+        if (!placed)
+            json_object_del(values, name);
+    }
+    return ks_program_build(out, settings, values, err);
+}
+
 /* Builds the program with each parameter left as its own placeholder, to see where free text goes.
  */
-static int check_template(const json_t *settings, json_t *params, struct ks_error *err)
+static int check_template(const json_t *settings, json_t *params, json_t *paths,
+                          struct ks_error *err)
 {
     json_auto_t *values = json_object(), *program = NULL;
     const char *name;
@@ -138,14 +168,22 @@ static int check_template(const json_t *settings, json_t *params, struct ks_erro
     json_object_foreach (params, name, declared)
         if (ks_json_put(values, name, json_sprintf("{%s}", name), err))
             return -1;
-    if (ks_program_build(&program, settings, values, err))
+    json_object_foreach (paths, name, declared)
+        if (!json_is_string(declared) || json_object_get(params, name))
+            return ks_fail(err, KS_E_INVALID,
+                           "paths.%.64s must be a string that says what it is, and no parameter",
+                           name);
+        else if (ks_program_check_name(name, err) ||
+                 ks_json_put(values, name, json_sprintf("/%s", name), err))
+            return -1;
+    if (build(&program, settings, params, values, err))
         return -1;
     const json_t *argv = json_object_get(program, "argv");
     const char *cwd = ks_json_text(program, "cwd");
     json_object_foreach (params, name, declared) {
         const char *mark = ks_json_text(values, name);
-        bool misplaced = cwd && strstr(cwd, mark);
-        for (size_t i = 0; i < json_array_size(argv); i++)
+        bool misplaced = mark && cwd && strstr(cwd, mark);
+        for (size_t i = 0; mark && i < json_array_size(argv); i++)
             misplaced |= strstr(json_string_value(json_array_get(argv, i)), mark) &&
                          (!i || is_script(argv, i));
         if (misplaced && ks_text_is(ks_json_text(declared, "type"), "text"))
@@ -157,19 +195,20 @@ static int check_template(const json_t *settings, json_t *params, struct ks_erro
     return 0;
 }
 
-static int read_recipe(json_t **out, json_t *given, struct ks_error *err)
+int ks_recipe_read(json_t **out, json_t *given, struct ks_error *err)
 {
     json_auto_t *settings = json_object(), *none = json_object();
     json_t *params = json_object_get(given, "params"), *summary = json_object_get(given, "summary"),
-           *value;
+           *paths = json_object_get(given, "paths"), *value;
     const char *key;
     if (!json_is_object(given) || (params && !json_is_object(params)) ||
-        (summary && !json_is_string(summary)))
-        return ks_fail(err, KS_E_INVALID,
-                       "it must be an object, its params another, and its summary a string");
+        (paths && !json_is_object(paths)) || (summary && !json_is_string(summary)))
+        return ks_fail(
+            err, KS_E_INVALID,
+            "it must be an object, its params another, as its paths, and its summary a string");
     json_object_foreach (given, key, value) {
         json_t *checked;
-        if (ks_text_is(key, "params") || ks_text_is(key, "summary"))
+        if (ks_text_is(key, "params") || ks_text_is(key, "summary") || ks_text_is(key, "paths"))
             continue;
         if (!ks_param_find(ks_command_params, key, "field", err) ||
             ks_program_check_param(&checked, &ks_command_workload, key, value, key, err) ||
@@ -180,36 +219,11 @@ static int read_recipe(json_t **out, json_t *given, struct ks_error *err)
         if (check_declaration(value, key, err))
             return ks_fail(err, err->code, "params.%s: %s", key, err->message);
     if (ks_params_complete(settings, ks_command_params, err) ||
-        check_template(settings, params, err))
+        check_template(settings, params, paths, err))
         return -1;
-    *out = json_pack("{sO? sO sO}", "summary", summary, "settings", settings, "params",
-                     params ? params : none);
+    *out = json_pack("{sO? sO sO sO*}", "summary", summary, "settings", settings, "params",
+                     params ? params : none, "paths", paths);
     return *out ? 0 : ks_fail_memory(err);
-}
-
-int ks_recipes_load(json_t **out, const char *path, struct ks_error *err)
-{
-    struct ks_buf file = KS_BUF(MAX_FILE_BYTES);
-    json_auto_t *given = NULL, *recipes = json_object();
-    bool failed = ks_buf_read_file(&file, path, err) ||
-                  ks_json_parse(&given, ks_buf_text(&file), file.size, path, err);
-    ks_buf_free(&file);
-    if (failed)
-        return -1;
-    if (!json_is_object(given))
-        return ks_fail(err, KS_E_INVALID, "%s must hold an object of recipes by name, not %s", path,
-                       ks_json_type_name(given));
-    const char *name;
-    json_t *entry;
-    json_object_foreach (given, name, entry) {
-        json_auto_t *recipe = NULL, *checked = NULL;
-        if (ks_param_parse(&checked, ks_recipe_workload.params, name, "its name", err) ||
-            read_recipe(&recipe, entry, err) ||
-            ks_json_put(recipes, name, json_incref(recipe), err))
-            return ks_fail(err, err->code, "%s, recipe \"%.64s\": %s", path, name, err->message);
-    }
-    *out = json_incref(recipes);
-    return 0;
 }
 
 static const json_t *member(const json_t *object, const char *name, const char *what,
@@ -246,6 +260,34 @@ static int check_values(json_t *values, json_t *declarations, const json_t *para
     return 0;
 }
 
+/* What the placeholders become. */
+static int to_words(json_t *words, const json_t *recipe, struct ks_error *err)
+{
+    const char *name;
+    json_t *value;
+    json_object_foreach (json_object_get(recipe, "params"), name, value) {
+        const json_t *choices = json_object_get(value, "choices"),
+                     *values = json_object_get(value, "values");
+        size_t i = 0;
+        while (i < json_array_size(values) &&
+               !json_equal(json_array_get(choices, i), json_object_get(words, name)))
+            i++;
+        if (values && ks_json_put(words, name, json_incref(json_array_get(values, i)), err))
+            return -1;
+    }
+    json_object_foreach (json_object_get(recipe, "paths"), name, value) {
+        json_t *path = json_object_get(json_object_get(recipe, "places"), name);
+        if (!path)
+            return ks_fail(
+                err, KS_E_INVALID,
+                "it needs %.200s; the daemon's operator adds %s=PATH to the setting recipe_paths",
+                json_string_value(value), name);
+        if (ks_json_put(words, name, json_incref(path), err))
+            return -1;
+    }
+    return 0;
+}
+
 int ks_recipe_resolve(json_t **out, const json_t *recipes, json_t *params, struct ks_error *err)
 {
     const char *name = ks_json_text(params, "recipe");
@@ -258,11 +300,13 @@ int ks_recipe_resolve(json_t **out, const json_t *recipes, json_t *params, struc
         return ks_fail(err, KS_E_INVALID, "\"recipe\" is missing. %s",
                        ks_recipe_workload.params->help);
     const json_t *recipe = member(recipes, name, "recipe", err);
-    json_auto_t *values = json_object();
+    json_auto_t *values = json_object(), *words = NULL;
     if (!recipe)
         return -1;
-    if (check_values(values, json_object_get(recipe, "params"), params, err) ||
-        ks_program_build(out, json_object_get(recipe, "settings"), values, err))
+    json_t *declarations = json_object_get(recipe, "params");
+    if (check_values(values, declarations, params, err) ||
+        (!(words = json_copy(values)) && ks_fail_memory(err)) || to_words(words, recipe, err) ||
+        build(out, json_object_get(recipe, "settings"), declarations, words, err))
         return ks_fail(err, err->code, "recipe %s: %s", name, err->message);
     return json_object_update(params, values) ? ks_fail_memory(err) : 0;
 }

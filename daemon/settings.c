@@ -39,7 +39,11 @@ const struct ks_param ks_setting_table[] = {
     {"max_upload_mb", KS_P_INT, "16384",
      "The largest file that may be imported, also once unpacked", .min = 1, .max = 1 << 20},
     {"max_uploads", KS_P_INT, "4", "Imports that may be under way at once", .min = 1, .max = 256},
-    {"recipes", KS_P_TEXT, NULL, "A JSON file of the programs that jobs may name", .min = 1,
+    {"recipes", KS_P_TEXT, NULL,
+     "JSON files of the programs that jobs may name, or folders of them, separated by commas",
+     .min = 1, .max = PATH_MAX - 1},
+    {"recipe_paths", KS_P_TEXT, NULL,
+     "Where the recipes' programs are, as NAME=PATH separated by commas", .min = 1,
      .max = PATH_MAX - 1},
     {"allow_commands", KS_P_BOOL, "false",
      .help = "Let tokens with the exec scope run any command"},
@@ -245,9 +249,7 @@ int ks_settings_load(struct ks_settings *settings, json_t *flags, struct ks_erro
                            (int)length, folder);
         folder += length + (folder[length] == ':');
     }
-    const char *recipes = ks_json_text(values, "recipes");
-    if (collect_for_tools(settings, err) ||
-        (recipes && ks_recipes_load(&settings->recipes, recipes, err)))
+    if (collect_for_tools(settings, err) || ks_recipes_load(&settings->recipes, values, err))
         return -1;
     return settings->data ? 0 : ks_fail(err, KS_E_INVALID, "HOME is not set, so give --data DIR");
 }
