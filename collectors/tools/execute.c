@@ -1,7 +1,9 @@
 #include "collectors/tools/execute.h"
 
 #include "collectors/cupti/capture.h"
+#include "collectors/import/message.h"
 #include "collectors/outbox.h"
+#include "collectors/tools/amd/amd.h"
 #include "collectors/tools/logs.h"
 #include "collectors/tools/process.h"
 #include "collectors/tools/usage.h"
@@ -33,6 +35,7 @@ struct execution {
     char work[PATH_MAX], traces[PATH_MAX], logs[PATH_MAX];
     struct ks_device device;
     struct ks_capture_setup capture;
+    json_t *argv; /* under rocprofv3 */
     struct ks_spawn spawn;
     struct ks_pattern pattern;
     struct ks_output output;
@@ -107,7 +110,34 @@ static int add_variables(json_t *variables, const struct execution *x, const jso
         return -1;
     if (x->pass == LOGGED && ks_logs_variables(variables, x->logs, err))
         return -1;
-    return is_set(request, "plain") ? 0 : ks_capture_variables(variables, &x->capture, err);
+    return is_set(request, "plain") || x->device.kind == KS_DEVICE_AMD
+               ? 0
+               : ks_capture_variables(variables, &x->capture, err);
+}
+
+/* A program that is missing is left to fail as it does without the profiler. */
+static int open_spawn(struct execution *x, json_t *argv, json_t *variables, const char *cwd,
+                      struct ks_error *err)
+{
+    struct ks_error missing;
+    if (ks_spawn_open(&x->spawn, argv, variables, cwd, err))
+        return -1;
+    if (x->device.kind != KS_DEVICE_AMD || x->pass != TRACED || ks_spawn_find(&x->spawn, &missing))
+        return 0;
+    ks_spawn_close(&x->spawn);
+    x->spawn = (struct ks_spawn){0};
+    return ks_amd_wrap(&x->argv, variables, argv, &x->capture, err)
+               ? -1
+               : ks_spawn_open(&x->spawn, x->argv, variables, cwd, err);
+}
+
+static int read_capture(struct ks_run *run, struct ks_iterations *iterations,
+                        const struct execution *x, struct ks_error *err)
+{
+    if (x->device.kind != KS_DEVICE_AMD)
+        return ks_capture_read(run, iterations, &x->capture, err);
+    bool exited = x->argv && !x->process.stopped && !x->process.status;
+    return x->pass == TRACED ? ks_amd_read(run, iterations, &x->capture, exited, err) : 0;
 }
 
 static int prepare(struct execution *x, const json_t *request, struct ks_error *err)
@@ -119,7 +149,8 @@ static int prepare(struct execution *x, const json_t *request, struct ks_error *
     if (x->pass < 0 ||
         ks_record_from_json(&ks_device_schema, &x->device, json_object_get(request, "device"), err))
         return -1;
-    if (x->device.kind == KS_DEVICE_GPU ? !x->device.uuid : x->pass == TRACED)
+    if (x->device.kind == KS_DEVICE_GPU || x->device.kind == KS_DEVICE_AMD ? !x->device.uuid
+                                                                           : x->pass == TRACED)
         return ks_fail(err, KS_E_INVALID, "tracing needs a GPU, and a GPU needs its UUID");
     if (warmup != KS_NULL && warmup < 0)
         return ks_fail(err, KS_E_INVALID, "warmup cannot be negative");
@@ -158,8 +189,7 @@ static int prepare(struct execution *x, const json_t *request, struct ks_error *
         return ks_fail_memory(err);
     if (add_variables(variables, x, request, err))
         return -1;
-    return ks_spawn_open(&x->spawn, json_object_get(program, "argv"), variables,
-                         cwd ? cwd : x->work, err);
+    return open_spawn(x, json_object_get(program, "argv"), variables, cwd ? cwd : x->work, err);
 }
 
 static int check_exit(const struct execution *x, struct ks_error *err)
@@ -180,6 +210,9 @@ static void run_program(struct execution *x)
                                                    ks_pattern_finish(&x->pattern, &x->failure));
     if (x->failed)
         ks_output_quote(&x->failure, &x->output);
+    if (x->failed && !x->process.stopped && x->process.status && x->device.kind == KS_DEVICE_AMD &&
+        ks_says_out_of_memory(x->failure.message))
+        x->failure.code = KS_E_NO_MEMORY;
 }
 
 static int add_notes(struct ks_run_head *head, const struct execution *x, struct ks_error *err)
@@ -253,7 +286,7 @@ int ks_execute_program(json_t **reply, struct ks_run *run, const json_t *request
     if (!failed) {
         run_program(x);
         int64_t cap_bytes = x->process.stopped && !x->failed ? x->max_log_bytes : KS_NULL;
-        failed = (!is_set(request, "plain") && ks_capture_read(run, &nvtx, &x->capture, err)) ||
+        failed = (!is_set(request, "plain") && read_capture(run, &nvtx, x, err)) ||
                  (x->pass == LOGGED && ks_logs_read(run, x->logs, cap_bytes, err)) ||
                  add_notes(&run->head, x, err) || make_reply(reply, x, &nvtx, err);
     }
@@ -267,6 +300,7 @@ int ks_execute_program(json_t **reply, struct ks_run *run, const json_t *request
             ks_fail(err, KS_E_FAILED, "cannot keep what %s printed: %s", x->name, strerror(errno));
     }
     ks_spawn_close(&x->spawn);
+    json_decref(x->argv);
     ks_record_clear(&ks_device_schema, &x->device);
     free(x);
     return failed ? -1 : 0;

@@ -1,12 +1,11 @@
-/* What `rocprofv3 --output-format json` writes: for each process its agents, strings and kernel
- * symbols, and after them the records that refer to these. */
-#include "collectors/import/format.h"
+#include "collectors/import/rocprof/json.h"
+
 #include "collectors/import/rocprof/dispatch.h"
 #include "collectors/import/rocprof/records.h"
 #include "collectors/import/scan.h"
 #include "core/text.h"
 
-static const char top_key[] = "rocprofiler-sdk-tool", records_key[] = "buffer_records";
+static const char records_key[] = "buffer_records";
 enum { MAX_REFERENTS = 4 << 20, GPU_AGENT = 2 };
 
 /* What records refer to by a number. The names of operations come after these, by their kind. */
@@ -17,7 +16,7 @@ struct referent {
 };
 
 struct reading {
-    struct ks_profile profile;
+    const struct ks_rocprof_sink *sink;
     struct ks_scan scan;
     struct ks_set referents;
     int64_t process, kinds;
@@ -45,7 +44,8 @@ static int define(struct reading *reading, int64_t group, int64_t id, const char
         return 0;
     struct referent *referent = find(reading, group, id, err);
     if (referent)
-        *referent = (struct referent){ks_profile_name(&reading->profile, name, err), number};
+        *referent =
+            (struct referent){reading->sink->name(reading->sink->context, name, err), number};
     return referent && referent->name ? 0 : -1;
 }
 
@@ -74,10 +74,12 @@ static int take_agent(struct reading *reading, const json_t *agent, struct ks_er
     if (ks_json_int(agent, "type") != GPU_AGENT)
         return 0;
     int64_t handle = handle_of(agent, "id"), node = ks_json_int(agent, "node_id");
-    struct ks_profile_gpu gpu = {.id = node == KS_NULL ? handle : node};
-    return define(reading, AGENTS, handle, "GPU", gpu.id, err)
+    int64_t id = node == KS_NULL ? handle : node;
+    const struct ks_rocprof_sink *sink = reading->sink;
+    return define(reading, AGENTS, handle, "GPU", id, err) ||
+                   (sink->gpu && sink->gpu(sink->context, id, agent, err))
                ? -1
-               : ks_rocprof_gpu(&reading->profile, gpu, agent, err);
+               : 0;
 }
 
 static int take_kind(struct reading *reading, const json_t *kind, struct ks_error *err)
@@ -114,7 +116,10 @@ static int take_dispatch(struct reading *reading, const json_t *record, struct k
         return -1;
     if (!symbol->name)
         return ks_fail(err, KS_E_INVALID, "its kernel is not in kernel_symbols");
-    struct ks_form form = ks_profile_form(KS_LAUNCH_KERNEL);
+    int kind = ks_dispatch_kind(symbol->name);
+    if (kind == KS_DISPATCH_NO_WORK)
+        return 0;
+    struct ks_form form = ks_profile_form((enum ks_launch_kind)kind);
     int64_t work_items[3], workgroup[3], stream = handle_of(record, "stream_id");
     for (int axis = 0; axis < 3; axis++) {
         work_items[axis] = ks_json_int(json_object_get(info, "grid_size"), axes[axis]);
@@ -126,7 +131,7 @@ static int take_dispatch(struct reading *reading, const json_t *record, struct k
     form.stream = stream == KS_NULL ? handle_of(info, "queue_id") : stream;
     form.registers = symbol->number;
     form.shared_bytes = ks_json_int(info, "group_segment_size");
-    return ks_rocprof_dispatch(&reading->profile, form, when_of(reading, record), err);
+    return reading->sink->launch(reading->sink->context, form, when_of(reading, record), err);
 }
 
 static int take_copy(struct reading *reading, const json_t *record, struct ks_error *err)
@@ -140,16 +145,18 @@ static int take_copy(struct reading *reading, const json_t *record, struct ks_er
     form.device = to->name ? to->number : from->name ? from->number : KS_NULL;
     form.stream = handle_of(record, "stream_id");
     form.bytes = ks_json_int(record, "bytes");
-    return ks_rocprof_copy(&reading->profile, operation->name, form, when_of(reading, record), err);
+    const struct ks_rocprof_sink *sink = reading->sink;
+    form.name = sink->name(sink->context, ks_rocprof_copy_name(operation->name), err);
+    return form.name ? sink->launch(sink->context, form, when_of(reading, record), err) : -1;
 }
 
 static int take_call(struct reading *reading, const json_t *record, struct ks_error *err)
 {
     const struct referent *operation = operation_of(reading, record, err);
-    return operation
-               ? ks_profile_call(&reading->profile, operation->name ? operation->name : "call",
-                                 when_of(reading, record), err)
-               : -1;
+    return operation ? reading->sink->call(reading->sink->context,
+                                           operation->name ? operation->name : "call",
+                                           when_of(reading, record), err)
+                     : -1;
 }
 
 static int take_marker(struct reading *reading, const json_t *record, struct ks_error *err)
@@ -157,9 +164,12 @@ static int take_marker(struct reading *reading, const json_t *record, struct ks_
     struct ks_when when = when_of(reading, record);
     const struct referent *operation = operation_of(reading, record, err),
                           *message = find(reading, MESSAGES, when.correlation, err);
-    return operation && message
-               ? ks_rocprof_marker(&reading->profile, operation->name, message->name, when, err)
-               : -1;
+    bool started;
+    if (!operation || !message)
+        return -1;
+    return ks_rocprof_is_range(&started, operation->name, message->name, when)
+               ? reading->sink->range(reading->sink->context, message->name, started, when, err)
+               : 0;
 }
 
 /* The lists of a process, each perhaps within an object. */
@@ -248,29 +258,14 @@ static int read_processes(struct reading *reading, struct ks_error *err)
     return more;
 }
 
-static int read_json(struct ks_batch *batch, struct ks_source *source, struct ks_error *err)
+int ks_rocprof_json_read(const struct ks_rocprof_sink *sink, struct ks_window *window,
+                         struct ks_error *err)
 {
-    struct reading reading = {.scan.window = &source->window};
+    struct reading reading = {.sink = sink, .scan.window = window};
     struct ks_scan *scan = &reading.scan;
-    int more = ks_profile_open(&reading.profile, batch, "rocprof", err)
-                   ? -1
-                   : ks_scan_enter(scan, '{', err);
+    int more = ks_scan_enter(scan, '{', err);
     while (more >= 0 && (more = ks_scan_next(scan, err)) > 0)
-        more = ks_text_is(scan->key, top_key) ? read_processes(&reading, err)
-                                              : ks_scan_skip(scan, err);
-    reading.profile.options.latency_method = "roctx_range";
-    bool failed = more || ks_scan_end(scan, err) || ks_profile_finish(&reading.profile, err);
-    ks_profile_close(&reading.profile);
-    return failed ? -1 : 0;
+        more = ks_text_is(scan->key, KS_ROCPROF_JSON_KEY) ? read_processes(&reading, err)
+                                                          : ks_scan_skip(scan, err);
+    return more || ks_scan_end(scan, err) ? -1 : 0;
 }
-
-static bool claims(const json_t *sketch)
-{
-    return json_object_get(sketch, top_key);
-}
-
-const struct ks_import_format ks_rocprof_json_format = {
-    .name = "rocprof_json",
-    .claims_json = claims,
-    .read = read_json,
-};

@@ -13,8 +13,7 @@ int ks_rocprof_dispatch(struct ks_profile *profile, struct ks_form form, struct 
     return ks_profile_launch(profile, form, when, err);
 }
 
-int ks_rocprof_copy(struct ks_profile *profile, const char *operation, struct ks_form form,
-                    struct ks_when when, struct ks_error *err)
+const char *ks_rocprof_copy_name(const char *operation)
 {
     static const struct {
         const char *spellings[2];
@@ -29,20 +28,33 @@ int ks_rocprof_copy(struct ks_profile *profile, const char *operation, struct ks
     for (size_t i = 0; operation && i < KS_COUNT(ways); i++)
         if (strstr(operation, ways[i].spellings[0]) || strstr(operation, ways[i].spellings[1]))
             direction = ways[i].direction;
+    return ks_copy_name(direction);
+}
+
+int ks_rocprof_copy(struct ks_profile *profile, const char *operation, struct ks_form form,
+                    struct ks_when when, struct ks_error *err)
+{
     form.kind = KS_LAUNCH_COPY;
-    form.name = ks_profile_name(profile, ks_copy_name(direction), err);
+    form.name = ks_profile_name(profile, ks_rocprof_copy_name(operation), err);
     return form.name ? ks_profile_launch(profile, form, when, err) : -1;
+}
+
+bool ks_rocprof_is_range(bool *started, const char *function, const char *label,
+                         struct ks_when when)
+{
+    *started =
+        ks_text_is(function, "roctxProcessRangeA") || ks_text_is(function, "roctxRangeStartA");
+    return label && *label && !ks_text_starts(label, "roctx") && when.end_ns != when.start_ns &&
+           !ks_text_is(function, "roctxMarkA");
 }
 
 int ks_rocprof_marker(struct ks_profile *profile, const char *function, const char *label,
                       struct ks_when when, struct ks_error *err)
 {
-    if (!label || !*label || ks_text_starts(label, "roctx") || when.end_ns == when.start_ns ||
-        ks_text_is(function, "roctxMarkA"))
-        return 0;
-    bool started =
-        ks_text_is(function, "roctxProcessRangeA") || ks_text_is(function, "roctxRangeStartA");
-    return ks_profile_range(profile, label, started, when, err);
+    bool started;
+    return ks_rocprof_is_range(&started, function, label, when)
+               ? ks_profile_range(profile, label, started, when, err)
+               : 0;
 }
 
 static int64_t count_of(const json_t *object, const char *key)

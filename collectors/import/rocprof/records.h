@@ -7,9 +7,12 @@
 int ks_rocprof_dispatch(struct ks_profile *profile, struct ks_form form, struct ks_when when,
                         struct ks_error *err);
 /* `operation` is such as MEMORY_COPY_HOST_TO_DEVICE or CopyHostToDevice, or NULL. */
+const char *ks_rocprof_copy_name(const char *operation);
 int ks_rocprof_copy(struct ks_profile *profile, const char *operation, struct ks_form form,
                     struct ks_when when, struct ks_error *err);
 /* A call of ROCTx, which is a range if it has a label. Either text may be NULL. */
+bool ks_rocprof_is_range(bool *started, const char *function, const char *label,
+                         struct ks_when when);
 int ks_rocprof_marker(struct ks_profile *profile, const char *function, const char *label,
                       struct ks_when when, struct ks_error *err);
 /* Adds a GPU. What `gpu` lacks comes from `agent`, the SDK's description, which may be NULL. */
