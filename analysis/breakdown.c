@@ -2,6 +2,7 @@
 
 #include "analysis/explain/operators.h"
 #include "analysis/verdict.h"
+#include "core/set.h"
 #include "core/text.h"
 
 #include <math.h>
@@ -106,6 +107,33 @@ static void add_items(struct ks_breakdown *out, bool only_in_layers)
     }
 }
 
+/* The pytorch workload gives its ranges the types of their modules. */
+static int add_modules(struct ks_breakdown *out, struct ks_error *err)
+{
+    const struct ks_list *layers = &out->run->layers;
+    struct ks_set modules = KS_SET(const struct ks_layer *);
+    int status = 0;
+    for (size_t i = 0; !status && i < layers->count; i++) {
+        const struct ks_layer *layer = ks_list_at(layers, i), **found;
+        if (!layer->name || !layer->type)
+            continue;
+        if ((found = ks_set_get(&modules, layer->name, strlen(layer->name), err)))
+            *found = layer;
+        status = found ? 0 : -1;
+    }
+    for (size_t i = 0; !status && modules.count && i < out->count; i++) {
+        struct ks_item *item = &out->items[i];
+        if (!item->layer)
+            continue;
+        const struct ks_layer **found = ks_set_get(&modules, item->layer, strlen(item->layer), err);
+        if (found && *found)
+            ks_item_add_module(item, *found);
+        status = found ? 0 : -1;
+    }
+    ks_set_free(&modules);
+    return status;
+}
+
 /* The totals are means of a traced execution, and latency is a typical iteration of one that may be
  * untraced. So copies and idling count only as far as the kernels leave room for them. */
 static void add_waiting(struct ks_breakdown *out)
@@ -142,6 +170,8 @@ int ks_breakdown_of(struct ks_breakdown *out, const struct ks_run *run, bool pre
     if (!out->items)
         return ks_fail_memory(err);
     add_items(out, prefer_layers && run->layers.count);
+    if (of_kernels && ks_text_is(run->head.workload, "pytorch") && add_modules(out, err))
+        return -1;
     for (size_t i = 0; i < out->count; i++) {
         ks_item_add_operator(&out->items[i], &run->head);
         out->ns += out->items[i].ns;

@@ -7,30 +7,18 @@
 
 const char *const ks_conv_pass_names[] = {"forward", "backward_data", "backward_weights", "all",
                                           NULL};
-static const char *const layouts[] = {"nchw", "nhwc", NULL};
-static const char *const depthwise[] = {"depthwise", NULL};
-static const char *const same[] = {"same", NULL};
+const char *const ks_conv_layout_names[] = {"nchw", "nhwc", NULL};
+const char *const ks_conv_groups_names[] = {"depthwise", NULL};
+const char *const ks_conv_padding_names[] = {"same", NULL};
 
-enum { MAX_COUNT = 1 << 20, MAX_SIZE = 1 << 16, MAX_STEP = 256 };
-
+#define AS_GIVEN(fallback) fallback
 static const struct ks_param params[] = {
-    {"batch", KS_P_INT, "1", "Images in one call", .min = 1, .max = MAX_COUNT},
-    {"channels", KS_P_INT, "64", "Channels of the input", .min = 1, .max = MAX_COUNT},
-    {"out_channels", KS_P_INT, NULL, "Channels of the output; by default as many as the input has",
-     .min = 1, .max = MAX_COUNT},
-    {"size", KS_P_INT, "56", "Height and width of the input", .min = 1, .max = MAX_SIZE},
-    {"kernel", KS_P_INT, "3", "Height and width of a filter", .min = 1, .max = MAX_STEP},
-    {"stride", KS_P_INT, "1", "Step from one position of a filter to the next", .min = 1,
-     .max = MAX_STEP},
-    {"groups", KS_P_INT, "1", "Separate groups of channels; a number, or one for each channel",
-     .min = 1, .max = MAX_COUNT, .choices = depthwise},
-    {"padding", KS_P_INT, "same", "Zeros on each side; a number, or half of what a filter spans",
-     .max = MAX_SIZE, .choices = same},
-    {"dilation", KS_P_INT, "1", "Step between a filter's taps", .min = 1, .max = MAX_STEP},
-    {"layout", KS_P_CHOICE, "nhwc", "Order of the images' axes in memory", .choices = layouts},
+    {"batch", KS_P_INT, "1", "Images in one call", .min = 1, .max = KS_CONV_MAX_COUNT},
+    KS_CONV_PARAMS(AS_GIVEN),
+    {"layout", KS_P_CHOICE, "nhwc", "Order of the images' axes in memory",
+     .choices = ks_conv_layout_names},
     KS_PRECISION_PARAM("fp32"),
-    {"pass", KS_P_CHOICE, "forward", "The output, a gradient, or all three as in training",
-     .choices = ks_conv_pass_names},
+    KS_CONV_PASS_PARAM("forward"),
     KS_TACTIC_PARAM,
     KS_CACHE_PARAM,
     {0},

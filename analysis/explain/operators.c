@@ -17,6 +17,7 @@ size_t ks_shape_input(int64_t dimensions[KS_MAX_RANK], const char *shape, size_t
         depth += (*at == '[') - (*at == ']');
         input -= *at == ',' && !depth;
     }
+    at += *at == ' ';
     char separator = *at == '[' ? ',' : 'x';
     size_t rank = 0;
     for (at += *at == '['; isdigit((unsigned char)at[*at == '-']);) {
@@ -83,14 +84,18 @@ static const struct {
 /* A library runs many a 1x1 convolution as a plain matrix product, so only the shapes tell. */
 static void add_pytorch(struct ks_item *item)
 {
-    size_t length = strlen(item->layer);
+    static const char mark[] = ", sizes = "; /* a traced range keeps them in its name */
+    const char *sizes = strstr(item->layer, mark);
+    const char *shape = sizes ? sizes + strlen(mark) : item->shape;
+    size_t length = sizes ? (size_t)(sizes - item->layer) : strlen(item->layer);
     for (size_t i = 0; i < KS_COUNT(convolutions); i++) {
         size_t ending = strlen(convolutions[i].ending);
-        if (ending > length || strcmp(item->layer + length - ending, convolutions[i].ending) != 0)
+        if (ending > length ||
+            strncmp(item->layer + length - ending, convolutions[i].ending, ending) != 0)
             continue;
         int64_t data[KS_MAX_RANK], weight[KS_MAX_RANK];
-        size_t rank = ks_shape_input(weight, item->shape, convolutions[i].weight);
-        bool known = rank >= 3 && ks_shape_input(data, item->shape, convolutions[i].data) == rank;
+        size_t rank = ks_shape_input(weight, shape, convolutions[i].weight);
+        bool known = rank >= 3 && ks_shape_input(data, shape, convolutions[i].data) == rank;
         bool one_tap = known;
         for (size_t axis = 2; axis < rank; axis++)
             one_tap &= weight[axis] == 1;
@@ -107,6 +112,25 @@ static void add_conv_workload(struct ks_item *item, const json_t *params)
                     ks_json_int(params, "kernel") == 1);
 }
 
+static bool is_pytorch_conv(const struct ks_run_head *head)
+{
+    return ks_text_is(head->workload, "pytorch") &&
+           ks_text_is(ks_json_text(head->params, "model"), "conv");
+}
+
+void ks_item_add_module(struct ks_item *item, const struct ks_layer *module)
+{
+    struct ks_traits *traits = &item->traits;
+    struct ks_traits typed = ks_layer_traits(&(struct ks_layer){.type = module->type});
+    if (ks_op_multiplies(traits->op) || (!traits->op && !traits->variant)) {
+        if (typed.op == KS_OP_CONV || typed.op == KS_OP_DEPTHWISE_CONV)
+            set_convolution(traits, typed.op == KS_OP_DEPTHWISE_CONV,
+                            typed.variant == KS_VARIANT_POINTWISE);
+    } else if (typed.variant == KS_VARIANT_OPTIMIZER) {
+        traits->variant = KS_VARIANT_OPTIMIZER;
+    }
+}
+
 void ks_item_add_operator(struct ks_item *item, const struct ks_run_head *head)
 {
     if (item->engine_layer)
@@ -116,7 +140,7 @@ void ks_item_add_operator(struct ks_item *item, const struct ks_run_head *head)
             item->traits.op = KS_OP_LAYOUT;
             item->traits.variant = KS_VARIANT_REFORMAT;
         }
-    } else if (ks_text_is(head->workload, "conv")) {
+    } else if (ks_text_is(head->workload, "conv") || is_pytorch_conv(head)) {
         add_conv_workload(item, head->params);
     } else if (ks_text_starts(item->layer, "aten::")) {
         add_pytorch(item);

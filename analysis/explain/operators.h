@@ -4,6 +4,9 @@
 #include "analysis/breakdown.h"
 
 void ks_item_add_operator(struct ks_item *item, const struct ks_run_head *head);
+/* The same from the type of the PyTorch module that launched it. Within a convolution, products and
+ * kernels whose names say nothing are that convolution; biases and conversions are not. */
+void ks_item_add_module(struct ks_item *item, const struct ks_layer *module);
 
 enum { KS_MAX_RANK = 8 };
 /* Reads the dimensions of one input from "[[8,3],[3]]" or "8x3,3". Returns how many, or 0. */

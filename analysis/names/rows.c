@@ -90,8 +90,10 @@ static const char *generated_name(const char *name)
 
 static void apply_type(struct ks_traits *traits, const char *type)
 {
-    /* Myelin's word for a convolution. */
-    struct ks_traits typed = ks_name_traits(ks_text_is(type, "correlation") ? "conv" : type);
+    /* Myelin's word for a convolution, and PyTorch's for a product. */
+    struct ks_traits typed = ks_name_traits(ks_text_is(type, "correlation") ? "conv"
+                                            : ks_text_is(type, "Linear")    ? "gemm"
+                                                                            : type);
     if (!typed.op || (typed.op == KS_OP_CONV && traits->op == KS_OP_DEPTHWISE_CONV))
         return;
     set_op(traits, typed.op, KS_ORIGIN_LOGGED);
