@@ -56,8 +56,10 @@ bool ks_model_is_file(const char *model)
 {
     if (ks_text_starts(model, "sha256:"))
         return true;
-    return !source_length(model) && !find_known(model) &&
-           (strchr(model, '/') || strstr(model, ".onnx") || strstr(model, ".xml"));
+    if (strstr(model, "://") || find_known(model))
+        return false;
+    return strstr(model, ".onnx") || strstr(model, ".xml") ||
+           (strchr(model, '/') && !source_length(model));
 }
 
 static int spell_name(char out[MAX_NAME + 1], const char *model, struct ks_error *err)

@@ -119,6 +119,9 @@ def write(params: zoo.Params, path: Path) -> None:
             relabel(path)
         elif "report" in inspect.signature(torch.onnx.export).parameters:
             print(f"Tracing failed, so torch.export is tried: {str(error)[:300]}", flush=True)
-            capture(model, example(model, params, dtype, 2), path)
+            try:
+                capture(model, example(model, params, dtype, 2), path)
+            except torch.onnx.OnnxExporterError as second:
+                raise error from second  # the second starts with pages of advice
         else:
             raise

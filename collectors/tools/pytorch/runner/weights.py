@@ -19,6 +19,11 @@ from torch.overrides import TorchFunctionMode
 RANDOM_FILLS = ("uniform_", "normal_", "kaiming_uniform_", "trunc_normal_", "erfinv_")
 
 
+def is_matrix(values: Tensor) -> bool:
+    """A gain or a bias is none, even with the dimensions that it needs to broadcast."""
+    return sum(size > 1 for size in values.shape) > 1
+
+
 class Unfilled(TorchFunctionMode):
     """While a model is constructed, skips the random filling of what `randomise` fills anyway."""
 
@@ -32,7 +37,7 @@ class Unfilled(TorchFunctionMode):
         kwargs = kwargs or {}
         if getattr(function, "__name__", "") in RANDOM_FILLS:
             target = args[0] if args else kwargs.get("tensor")
-            if isinstance(target, nn.Parameter) and target.dim() > 1:
+            if isinstance(target, nn.Parameter) and is_matrix(target):
                 return target
         return function(*args, **kwargs)
 
@@ -47,7 +52,7 @@ def randomise(module: nn.Module) -> None:
         values = parameter.detach()
         if values.is_meta or not values.is_floating_point() or not values.numel():
             continue
-        if values.dim() > 1:
+        if is_matrix(values):
             # A convolution makes up for the half that its activation function takes.
             bound = math.sqrt((6 if values.dim() > 3 else 3) / values[0].numel())
             values.uniform_(-bound, bound, generator=seeded(name))

@@ -27,7 +27,6 @@ OFFLINE = {
     "HF_HUB_OFFLINE": "1",
     "TRANSFORMERS_OFFLINE": "1",
     "HF_HUB_DISABLE_TELEMETRY": "1",
-    "HF_HUB_CACHE": os.devnull,
     "USE_HUB_KERNELS": "0",
 }
 ALIASES = {"bert_base": "transformers:bert", "sd_unet": "diffusers:sd_unet"}
@@ -212,18 +211,17 @@ def from_diffusers(name: str, params: Params) -> Model:
 
 
 def from_either(name: str, params: Params) -> Model:
-    known = list(ALIASES)
-    for source, listed in (("torchvision", "torchvision.models"), ("timm", "timm")):
-        try:
-            package(source)
-        except Unsupported as error:
-            near = unknown(name, known, "torchvision")
-            raise Unsupported(f"{near} Otherwise {error}") if source == "timm" else error from None
-        names = importlib.import_module(listed).list_models()
-        if name.partition(".")[0] in names:
-            return SOURCES[source](name, params)
-        known += names
-    raise unknown(name, known, "torchvision or timm")
+    known = package("torchvision").models.list_models()  # timm needs it too
+    if name in known:
+        return from_torchvision(name, params)
+    try:
+        timm = package("timm")
+    except Unsupported as error:
+        near = unknown(name, [*ALIASES, *known], "torchvision")
+        raise Unsupported(f"{near} (if it is one of timm's, {error})") from None
+    if timm.is_model(name):
+        return from_timm(name, params)
+    raise unknown(name, [*ALIASES, *known, *timm.list_models()], "torchvision or timm")
 
 
 SOURCES: dict[str, Callable[[str, Params], Model]] = {
