@@ -40,4 +40,7 @@ ks_pair_rule ks_find_host_bound_pair;
 ks_run_rule ks_find_throttled, ks_find_poor_shape, ks_find_implausible, ks_find_unstable,
     ks_find_warmup_leak;
 ks_pair_rule ks_find_throttled_pair;
+/* An engine that comes out differently each time it is built. */
+ks_run_rule ks_find_builder_varies;
+ks_pair_rule ks_find_builder_varies_pair;
 #endif

@@ -60,6 +60,8 @@ static const struct rule {
     {"poor_shape", KS_FINDING_LIMIT, NULL, ks_find_poor_shape,
      "Pad the dimensions, or give each call more work."},
 
+    {"builder_varies", KS_FINDING_CAVEAT, ks_find_builder_varies_pair, ks_find_builder_varies,
+     "Build several times and keep the fastest engine, or its timing cache."},
     {"settings_differ", KS_FINDING_CAVEAT, ks_find_settings_differ, NULL,
      "Fix those keys with where=, or pair on them with on=."},
     {"setup_differs", KS_FINDING_CAVEAT, ks_find_setup_differs, NULL,

@@ -259,14 +259,7 @@ int ks_trt_read_banner(struct ks_trt_log *log, char *banner, struct ks_error *er
     }
     if (strchr(text, '+') && precision(log, "precision", text, err))
         return -1;
-    /* 8510 is 8.5.10, and 101601 is 10.16.1. */
-    int64_t number = ks_trt_count(ks_trt_find(banner, "[TensorRT v"));
-    if (number < 1000 || number > 999999 || log->line.cut)
-        return 0;
-    int64_t major = number < 10000 ? 1000 : 10000;
-    snprintf(text, sizeof text, "%d.%d.%d", (int)(number / major), (int)(number % major / 100),
-             (int)(number % 100));
-    return version(log, "tensorrt", text, err);
+    return ks_trt_version(text, banner) && !log->line.cut ? version(log, "tensorrt", text, err) : 0;
 }
 
 /* The first dimension, if all inputs that have several agree on it. An engine that was loaded may

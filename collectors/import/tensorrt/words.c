@@ -64,6 +64,18 @@ int64_t ks_trt_time_ns(const char *text)
     return shift >= 0 && ks_decimal(&ns, text, shift) && ns >= 0 ? ns : KS_NULL;
 }
 
+/* 8510 is 8.5.10, and 101601 is 10.16.1. */
+int ks_trt_version(char out[KS_TRT_VERSION_SIZE], const char *banner)
+{
+    int64_t number = ks_trt_count(ks_trt_find(banner, "[TensorRT v"));
+    if (number < 1000 || number > 999999)
+        return 0;
+    int64_t major = number < 10000 ? 1000 : 10000;
+    snprintf(out, KS_TRT_VERSION_SIZE, "%d.%d.%d", (int)(number / major),
+             (int)(number % major / 100), (int)(number % 100));
+    return (int)(number / major);
+}
+
 char *ks_trt_id(uint64_t *out, const char *text)
 {
     if (!text || !isdigit((unsigned char)text[*text == '-']))

@@ -15,6 +15,10 @@ int64_t ks_trt_count(const char *text);
 /* A number and its unit, as in "1.5 ms" or "3 sec."; otherwise KS_NULL. */
 int64_t ks_trt_time_ns(const char *text);
 
+/* The version in trtexec's banner, as "10.16.1". Returns its first number, or 0 for none. */
+enum { KS_TRT_VERSION_SIZE = 40 };
+int ks_trt_version(char out[KS_TRT_VERSION_SIZE], const char *banner);
+
 /* A tactic's id, in hexadecimal or, before 8.4, signed decimal. Returns what follows it, or NULL.
  */
 char *ks_trt_id(uint64_t *out, const char *text);
