@@ -31,7 +31,8 @@ static int execute_first(json_t **reply, struct ks_arm *arm, bool *traced, struc
 {
     struct ks_run_head *head = &arm->run->head;
     struct ks_error why, again;
-    *traced = arm->seat->device->kind == KS_DEVICE_GPU;
+    int64_t kind = arm->seat->device->kind;
+    *traced = kind == KS_DEVICE_GPU || kind == KS_DEVICE_AMD;
     if (!ks_execute(reply, arm, *traced ? "traced" : "untraced", true, &why))
         return *traced
                    ? 0

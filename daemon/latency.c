@@ -38,6 +38,10 @@ struct objection {
 
 static struct objection object_to(const struct ks_arm *arm, const json_t *first, const json_t *base)
 {
+    if (arm->seat->device->kind == KS_DEVICE_AMD)
+        return (struct objection){
+            "on AMD's GPUs only rocprofv3 sees ranges, and rounds run without it",
+            "print each iteration's time and give its pattern", true};
     if (!has_ranges(first))
         return (struct objection){
             "the program marks no NVTX iteration range and no pattern is declared", NULL, false};

@@ -14,11 +14,11 @@ static const char default_folder[] = "/opt/rocm", id_prefix[] = "AMD-", pci_pref
 enum { MAX_OUTPUT_BYTES = 4 << 20, MAX_VERSION_BYTES = 256 };
 
 static const struct ks_component_info
-    rocm_info = {"rocm", "AMD's GPUs",
-                 "Install ROCm with rocminfo, name its folder in the setting rocm, and put the "
+    rocm_info = {"ROCm", "AMD's GPUs",
+                 "install ROCm with rocminfo, name its folder in the setting rocm, and put the "
                  "user in the group that owns /dev/kfd, usually render"},
     profiler_info = {"rocprofv3", "kernels and layers on AMD's GPUs",
-                     "Install rocprofiler-sdk, of ROCm 6.2 or later, or name the program in the "
+                     "install rocprofiler-sdk, of ROCm 6.2 or later, or name the program in the "
                      "setting rocprofv3"};
 
 static const char *folder_of(const json_t *settings)
@@ -160,6 +160,16 @@ static int add_device(struct ks_list *devices, const struct rocm *rocm, size_t i
     return device->environment && device->libraries ? 0 : ks_fail_memory(err);
 }
 
+/* Its complaint is the first of them, and advice follows. */
+static void quote_red_line(struct ks_error *why, const char *output)
+{
+    static const char red[] = "[31m", escapes[] = "\033\n";
+    const char *line = strstr(output, red);
+    if (line)
+        ks_error_set(why, why->code, "rocminfo says: %.*s",
+                     (int)strcspn(line + strlen(red), escapes), line + strlen(red));
+}
+
 /* rocminfo is shown every GPU, so that the positions are those which a program can be given. */
 static int list_agents(struct rocm *rocm, const json_t *settings, struct ks_error *why)
 {
@@ -172,7 +182,9 @@ static int list_agents(struct rocm *rocm, const json_t *settings, struct ks_erro
     struct ks_buf output = KS_BUF(MAX_OUTPUT_BYTES);
     json_auto_t *argv = json_pack("[s]", rocm->rocminfo);
     int status = ks_tool_ask(&output, "rocminfo", argv, NULL, why);
-    if (!status)
+    if (status)
+        quote_red_line(why, ks_buf_text(&output));
+    else
         ks_amd_agents_read(&rocm->agents, output.data);
     ks_buf_free(&output);
     if (!status && !rocm->agents.count)

@@ -13,7 +13,7 @@ static int survey(struct ks_survey *survey, struct ks_error *err)
 {
     static const struct ks_component_info info = {
         setting, "the ckprofiler workload",
-        "Install ROCm's package composablekernel-ckprofiler, or build it and name it in the "
+        "install ROCm's package composablekernel-ckprofiler, or build it and name it in the "
         "setting "
         "ckprofiler"};
     char path[PATH_MAX];

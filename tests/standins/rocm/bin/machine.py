@@ -5,7 +5,7 @@ import os
 import sys
 from pathlib import Path
 
-FOLDER = Path(os.environ["KS_STANDIN_DIR"])
+FOLDER = Path(__file__).resolve().parents[1]
 HALF = {"target": "gfx90a", "model": "AMD Instinct MI250X/MI250", "units": 104, "kb": 67092480}
 DEFAULTS = {
     "release": [6, 4],
