@@ -8,6 +8,7 @@
 #include "collectors/probe.h"
 #include "collectors/tools/driver.h"
 #include "collectors/tools/execute.h"
+#include "collectors/tools/onnxruntime/pass.h"
 #include "core/frame.h"
 #include "core/text.h"
 
@@ -38,8 +39,18 @@ static json_t *answer(const json_t *request)
     return reply ? reply : ks_frame_from_error(&err);
 }
 
-int main(void)
+/* Answers the request that the worker was at when it replaced itself. */
+static int resume(const char *path, struct ks_error *err)
 {
+    json_auto_t *request = json_load_file(path, 0, NULL), *reply = answer(request);
+    return ks_frame_send(KS_FRAME_FD, reply, err);
+}
+
+int main(int argc, char **argv)
+{
+    const char *command = argc == 3 ? argv[1] : NULL;
+    if (ks_text_is(command, "onnxruntime"))
+        return ks_ort_pass_main(argv[2]);
     struct stat channel;
     if (fstat(KS_FRAME_FD, &channel) || !S_ISSOCK(channel.st_mode)) {
         fputs("kernscope-worker " KS_VERSION " is started by `kernscope serve`\n", stderr);
@@ -48,7 +59,7 @@ int main(void)
     setvbuf(stdout, NULL, _IOLBF, 0);
     struct ks_error err;
     struct ks_buf partial = KS_FRAME_BUFFER;
-    for (int status = 0; !status;) {
+    for (int status = ks_text_is(command, "resume") ? resume(argv[2], &err) : 0; !status;) {
         json_auto_t *request = NULL, *reply = NULL;
         status = ks_frame_receive(&request, &partial, KS_FRAME_FD, &err);
         if (request) {

@@ -1,5 +1,6 @@
 #include "analysis/explain/nodes.h"
 
+#include "analysis/explain/operators.h"
 #include "core/text.h"
 
 #include <ctype.h>
@@ -179,4 +180,25 @@ void ks_item_add_nodes(struct ks_item *item)
         traits->variant = operators[first].variant;
         traits->origin.op = by_type ? KS_ORIGIN_LOGGED : KS_ORIGIN_NAME;
     }
+}
+
+bool ks_layer_is_on_cpu(const struct ks_layer *layer)
+{
+    return ks_text_is(layer->provider, "CPUExecutionProvider");
+}
+
+bool ks_layer_computes_shapes(const struct ks_layer *layer)
+{
+    enum { MOST_ELEMENTS = 64, MOST_INPUTS = 16 };
+    if (ks_text_is(layer->type, "Shape") || ks_text_is(layer->type, "Size"))
+        return true;
+    for (size_t input = 0; input < MOST_INPUTS; input++) {
+        int64_t sizes[KS_MAX_RANK];
+        double elements = 1;
+        for (size_t rank = ks_shape_input(sizes, layer->shape, input); rank--;)
+            elements *= (double)sizes[rank];
+        if (elements > MOST_ELEMENTS)
+            return false;
+    }
+    return layer->shape;
 }

@@ -27,4 +27,9 @@ bool ks_nodes_next(struct ks_nodes *nodes);
 void ks_item_add_nodes(struct ks_item *item);
 /* A bit for each kind of operator among its nodes. `all_known` is false if one has none. */
 uint64_t ks_item_operators(const struct ks_item *item, bool *all_known);
+
+/* Whether ONNX Runtime ran the layer on the CPU. */
+bool ks_layer_is_on_cpu(const struct ks_layer *layer);
+/* Whether it only works out a shape or an index: it reads no more than a few numbers. */
+bool ks_layer_computes_shapes(const struct ks_layer *layer);
 #endif

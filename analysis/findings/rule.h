@@ -34,7 +34,8 @@ ks_pair_rule ks_find_settings_differ, ks_find_tactic_changed, ks_find_same_kerne
     ks_find_conversion_overhead, ks_find_copies_changed, ks_find_overlap, ks_find_unexplained,
     ks_find_capped_gain;
 /* What holds a run back. */
-ks_run_rule ks_find_feature_not_used, ks_find_better_tactic, ks_find_host_bound;
+ks_run_rule ks_find_feature_not_used, ks_find_better_tactic, ks_find_host_bound,
+    ks_find_cpu_fallback;
 ks_pair_rule ks_find_host_bound_pair;
 /* The device, and how steady the times are. */
 ks_run_rule ks_find_throttled, ks_find_poor_shape, ks_find_implausible, ks_find_unstable,

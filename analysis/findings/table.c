@@ -53,6 +53,9 @@ static const struct rule {
 
     {"feature_not_used", KS_FINDING_LIMIT, NULL, ks_find_feature_not_used,
      "Look at why the library passed it over."},
+    {"cpu_fallback", KS_FINDING_LIMIT, NULL, ks_find_cpu_fallback,
+     "Export the model with operators and types that the provider has, or move that work out of "
+     "it."},
     {"capped_gain", KS_FINDING_LIMIT, ks_find_capped_gain, NULL,
      "Work on the largest untouched part next."},
     {"better_tactic", KS_FINDING_LIMIT, NULL, ks_find_better_tactic,

@@ -1,4 +1,5 @@
-/* ONNX Runtime's profile: a list of events, each written when it ends. */
+/* ONNX Runtime's profile: a list of events, each written when it ends. The driver gives the number
+ * "warmup": so many runs of the model are left out. */
 #include "collectors/import/decimal.h"
 #include "collectors/import/format.h"
 #include "collectors/import/onnxruntime_profile.h"
@@ -58,6 +59,7 @@ struct reader {
     struct ks_token tokens[PICKS];
     struct ks_buf text;
     int64_t dur_ns, sum_ns, samples, last_end_ns;
+    int64_t cold_runs; /* of the warm-up, that have yet to end */
 };
 
 /* It lasts until the next call. "" if the member is absent. */
@@ -240,6 +242,10 @@ static int add_session(struct reader *reader, int64_t start_ns, struct ks_error 
             return ks_put_int(&profile->run->head.figures, figures[i][1], reader->dur_ns, err);
     if (!ks_token_is(reader->tokens[NAME], "model_run"))
         return 0;
+    if (reader->cold_runs) {
+        reader->cold_runs--;
+        return 0;
+    }
     if (profile->runs.count == MAX_SAMPLES)
         return ks_fail(err, KS_E_TOO_LARGE, "a profile may hold %d runs; profile fewer",
                        MAX_SAMPLES);
@@ -258,7 +264,7 @@ static int add_event(struct reader *reader, struct ks_error *err)
 {
     const struct ks_token *tokens = reader->tokens;
     bool node = has_category(reader, "\"Node\""), kernel = has_category(reader, "\"Kernel\"");
-    if (!node && !kernel && !has_category(reader, "\"Session\""))
+    if (node || kernel ? reader->cold_runs : !has_category(reader, "\"Session\""))
         return 0;
     int64_t start_ns;
     if (!tokens[DUR].text || !ks_token_decimal(&reader->dur_ns, tokens[DUR], KS_FROM_US) ||
@@ -294,7 +300,9 @@ static int read_file(struct ks_batch *batch, struct ks_source *source, struct ks
 {
     struct ks_scan scan = {.window = &source->window};
     struct ks_picker *picker = NULL;
-    struct reader reader = {.text = KS_BUF(MAX_NAME_BYTES), .last_end_ns = KS_NULL};
+    struct reader reader = {.text = KS_BUF(MAX_NAME_BYTES),
+                            .last_end_ns = KS_NULL,
+                            .cold_runs = ks_max(ks_json_int(batch->given, "warmup"), 0)};
     bool failed = ks_ort_profile_begin(&reader.profile, batch, err) ||
                   ks_picker_new(&picker, paths, err) || read_events(&reader, &scan, picker, err) ||
                   ks_ort_profile_end(&reader.profile, err);

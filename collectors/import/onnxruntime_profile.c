@@ -1,5 +1,6 @@
 #include "collectors/import/onnxruntime_profile.h"
 
+#include "analysis/explain/nodes.h"
 #include "analysis/stats.h"
 #include "core/text.h"
 
@@ -98,15 +99,16 @@ static int name_provider(struct ks_ort_profile *profile, struct ks_error *err)
 {
     struct ks_run *run = profile->run;
     const struct ks_layer *on_cpu = NULL, *elsewhere = NULL;
-    size_t cpu_nodes = 0;
+    size_t cpu_nodes = 0, shape_nodes = 0;
     int64_t cpu_ns = 0;
     for (size_t i = 0; i < run->layers.count; i++) {
         const struct ks_layer *layer = ks_list_at(&run->layers, i);
-        bool cpu = ks_text_is(layer->provider, cpu_provider);
+        bool cpu = ks_layer_is_on_cpu(layer);
         const struct ks_layer **longest = cpu ? &on_cpu : &elsewhere;
         if (layer->provider && (!*longest || layer->mean_ns > (*longest)->mean_ns))
             *longest = layer;
         cpu_nodes += cpu;
+        shape_nodes += cpu && ks_layer_computes_shapes(layer);
         cpu_ns += cpu ? layer->mean_ns : 0;
     }
     if (!elsewhere)
@@ -122,8 +124,9 @@ static int name_provider(struct ks_ort_profile *profile, struct ks_error *err)
         return -1;
     return ks_run_note(
         &run->head, "fallback", err,
-        "%zu of %zu nodes ran on the CPU and not under %.80s; the longest is %.200s.", cpu_nodes,
-        run->layers.count, elsewhere->provider, on_cpu->name);
+        "%zu of %zu nodes ran on the CPU and not under %.80s; the longest is %.200s.%s", cpu_nodes,
+        run->layers.count, elsewhere->provider, on_cpu->name,
+        shape_nodes == cpu_nodes ? " They only work out shapes, which belongs there." : "");
 }
 
 static int time_runs(struct ks_ort_profile *profile, struct ks_error *err)
