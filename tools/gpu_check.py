@@ -15,13 +15,14 @@ from pathlib import Path
 
 import gpu_checks_counters
 import gpu_checks_gemm
+import gpu_checks_models
 import gpu_checks_programs
 import gpu_checks_state
 import gpu_checks_workloads
 from gpu_checks import Bench, Check, Result
 from harness import Daemon, DaemonError, Json, clean_environment
 
-CHECKS = [
+KERNELS = [
     *gpu_checks_gemm.CHECKS,
     *gpu_checks_workloads.CHECKS,
     *gpu_checks_state.CHECKS,
@@ -29,8 +30,10 @@ CHECKS = [
     *gpu_checks_programs.CHECKS,
     gpu_checks_gemm.GAIN,
 ]
+PARTS = {"kernels": KERNELS, "models": gpu_checks_models.CHECKS}
+CHECKS = {check.name: check for part in PARTS.values() for check in part}
 # Leaves time to stop the daemon and write the report within 10 minutes.
-DEFAULT_LIMIT_S = 530
+PART_LIMIT_S = 530
 KEPT_BUFFERS = 6
 RAW_HEADER = struct.Struct("<6IQ")  # struct ks_trace_raw
 
@@ -100,10 +103,8 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--kernscope", type=Path, required=True, help="the program to check")
     parser.add_argument("--out", type=Path, default=Path("gpu-check-report"), help="report folder")
     parser.add_argument("--device", default="gpu:0", help="a name or UUID")
-    parser.add_argument(
-        "--limit-s", type=float, default=DEFAULT_LIMIT_S, help="time for all checks"
-    )
-    parser.add_argument("--only", nargs="+", choices=[check.name for check in CHECKS])
+    parser.add_argument("--limit-s", type=float, help=f"time for all checks; {PART_LIMIT_S} a part")
+    parser.add_argument("--only", nargs="+", choices=[*PARTS, *CHECKS], help="parts or checks")
     parser.add_argument("--library-path", default="", help="as the daemon's setting")
     parser.add_argument("--pass-env", default="", help="as the daemon's setting")
     return parser.parse_args()
@@ -111,7 +112,10 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> int:
     arguments = parse_arguments()
-    deadline = time.monotonic() + arguments.limit_s
+    names = arguments.only or list(PARTS)
+    chosen = [check for name in names for check in PARTS.get(name) or [CHECKS[name]]]
+    usual_s = PART_LIMIT_S * max(len(PARTS.keys() & set(names)), 1)
+    deadline = time.monotonic() + (usual_s if arguments.limit_s is None else arguments.limit_s)
     out: Path = arguments.out
     out.mkdir(parents=True, exist_ok=True)
     results: list[Result] = []
@@ -125,7 +129,8 @@ def main() -> int:
         env = {"KERNSCOPE_TRACE_RAW_DIR": str(raw), "PYTHONPATH": os.pathsep.join(sys.path)}
         flags = [
             f"--library-path={arguments.library_path}",
-            f"--pass-env=KERNSCOPE_TRACE_RAW_DIR,{arguments.pass_env}",
+            f"--pass-env=KERNSCOPE_TRACE_RAW_DIR,PYTHONPYCACHEPREFIX,{arguments.pass_env}",
+            f"--python={sys.executable}",
             "--step-timeout-s=45",
             f"--recipes={gpu_checks_programs.write_recipes(folder)}",
         ]
@@ -144,9 +149,7 @@ def main() -> int:
                 ]
                 bench = Bench(daemon, arguments.device, deadline, trace, clean_environment(env))
                 device, jobs = bench.device or device, bench.jobs
-                by_name = {check.name: check for check in CHECKS}
-                for chosen in arguments.only or by_name:
-                    results.append(run_check(bench, by_name[chosen]))
+                results += [run_check(bench, check) for check in chosen]
         except (DaemonError, OSError) as error:
             results.append(Result("daemon", "The daemon starts", failures=[str(error)]))
         if (folder / "daemon.log").exists():

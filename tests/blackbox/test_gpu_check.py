@@ -10,7 +10,8 @@ import pytest
 from harness import clean_environment
 
 ROOT = Path(__file__).parents[2]
-NEED_PYTORCH = {"attribution", "endings", "logs", "resnet"}
+NEED_PYTORCH = {"attribution", "endings", "logs", "resnet", "mobilenet", "bert", "depthwise"}
+NEED_MORE = {"two_gpus", "onnxruntime", "tensorrt", "intel", "amd"}
 FROM_THE_HOST = ("libc.", "libm.", "libresolv.", "libstdc++.", "libgcc_s.")
 
 
@@ -50,11 +51,19 @@ def test_a_sound_gpu_passes_every_check(lab, bundle):
     status, checks = check(lab, bundle)
     assert [failure for entry in checks.values() for failure in entry["failures"]] == []
     skipped = {name for name, outcome in outcomes(checks).items() if outcome != "passed"}
-    assert (status, skipped, len(checks)) == (0, NEED_PYTORCH, 25)
+    assert (status, skipped, len(checks)) == (0, NEED_PYTORCH | NEED_MORE, 33)
     report = lab.folder / "gpu-check-report"
     assert (report / "report.md").read_text().startswith("# gpu-check on Stand-in GPU")
     with tarfile.open(report / "cupti-buffers.tar.gz") as archive:
         assert 1 <= len(archive.getnames()) <= 6
+
+
+def test_the_models_part_uses_a_second_gpu(lab, bundle):
+    lab.configure(gpus=2)
+    status, checks = check(lab, bundle, "--only", "models")
+    assert (status, checks["two_gpus"]["outcome"]) == (0, "passed")
+    assert "fp16" not in checks
+    assert "torch" in checks["mobilenet"]["notes"][0]
 
 
 def test_it_carries_on_past_a_failure(lab, bundle):

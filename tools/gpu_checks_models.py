@@ -1,0 +1,170 @@
+"""What gpu-check asks of whole models. A check is skipped where its tool or device is absent."""
+
+from __future__ import annotations
+
+from gpu_checks import BRIEFLY, Bench, Check, describe, measured, ratio
+from harness import Json
+
+MOBILENET: Json = {"model": "mobilenet_v2", "batch": 128, "layout": "nhwc"}
+BERT: Json = {"model": "bert_base", "batch": 64, "sequence": 128, "precision": "fp16"}
+# Kernels that overlap, or tracing, can make their sum a little longer than an iteration.
+MAX_KERNEL_SHARE = 1.15
+MIN_SHARE_IN_LAYERS = 0.9
+
+
+def device_for(bench: Bench, workload: str, kind: str = "gpu") -> str | None:
+    """The GPU that is being checked, or else the first of another maker, if it has the workload."""
+    devices = [each for each in bench.inventory["items"] if each["kind"] == kind]
+    device: Json = bench.device if kind == "gpu" else next(iter(devices), None)
+    support = device["workloads"].get(workload, {}) if device else {}
+    if support.get("available"):
+        return str(device["name"])
+    bench.result.notes.append(support.get("reason") or f"There is no usable {kind} device")
+    return None
+
+
+def compare(bench: Bench, limit_s: float, **request: object) -> tuple[list[Json], Json]:
+    """Returns the two runs and their pair, or no runs if either has no result."""
+    job = bench.measure(limit_s, **{**BRIEFLY, **request})
+    runs, pairs = measured(bench, job), bench.pairs(job)
+    if len(runs) != 2 or not bench.result.require(bool(pairs), "the arms are incomparable"):
+        return [], None
+    codes = [finding["code"] for finding in pairs[0]["findings"]]
+    for run in runs:
+        run["layers"] = bench.daemon.items(f"/runs/{run['id']}/layers")
+        row = {"run": describe(run["params"]), "latency ns": run["latency_ns"]["median"]}
+        bench.result.rows.append({**row, "notes": run["notes"]})
+        bench.result.require(bool(run["layers"]), f"{row['run']} has no layers")
+    bench.result.rows.append({**ratio(pairs[0]), "findings": " ".join(codes)})
+    bench.result.require("implausible" not in codes, "a figure is implausible")
+    pairs[0]["operations"] = bench.daemon.comparison(job, group="operation")["pairs"][0]["rows"]
+    return runs, pairs[0]
+
+
+def require_capture(bench: Bench, run: Json) -> None:
+    what = describe(run["params"])
+    whole = run["capture"] == "complete" and bool(run["iterations"])
+    if bench.result.require(whole, f"{what}: the capture is {run['capture']}: {run['notes']}"):
+        share = run["kernel_ns"] / run["iterations"] / run["latency_ns"]["median"]
+        bench.result.require(
+            0 < share <= MAX_KERNEL_SHARE, f"{what}: kernel time is {share:.0%} of the latency"
+        )
+
+
+def sparse_ns(run: Json) -> int:
+    return sum(kernel["total_ns"] for kernel in run["kernels"] if kernel["sparse"])
+
+
+def check_mobilenet(bench: Bench) -> None:
+    if not device_for(bench, "pytorch"):
+        return
+    arms = [{"precision": "fp32"}, {"precision": "fp16"}]
+    runs, pair = compare(bench, 120, workload="pytorch", params=MOBILENET, compare=arms)
+    for run in runs:
+        require_capture(bench, run)
+        named = sum(kernel["total_ns"] for kernel in run["kernels"] if kernel["layer"])
+        bench.result.require(
+            named >= MIN_SHARE_IN_LAYERS * (run["kernel_ns"] or 0), "kernels lack their layers"
+        )
+    if not runs:
+        return
+    bench.result.require(pair["speedup"]["value"] > 1, "FP16 is not ahead of FP32")
+    tensor = [kernel["name"] for kernel in runs[0]["kernels"] if kernel["tensor_core"]]
+    bench.result.require(not tensor, f"FP32 ran on tensor cores: {tensor[:1]}")
+    times = {row["name"]: (row["base_ns"], row["test_ns"]) for row in pair["operations"]}
+    for operation in ("depthwise_conv", "pointwise_conv"):
+        bench.result.rows.append({"run": operation, "latency ns": times.get(operation)})
+        bench.result.require(all(times.get(operation, [0])), f"a side has no {operation}")
+
+
+def check_bert(bench: Bench) -> None:
+    arms = bench.possible([{"sparsity": "dense"}, {"sparsity": "2:4"}])
+    if len(arms) < 2 or not device_for(bench, "pytorch"):
+        return
+    runs, _ = compare(bench, 150, workload="pytorch", params=BERT, compare=arms)
+    for run, sparse in zip(runs, (False, True)):
+        require_capture(bench, run)
+        bench.result.require(
+            bool(sparse_ns(run)) == sparse,
+            f"sparsity={run['params']['sparsity']} spent {sparse_ns(run)} ns in sparse kernels",
+        )
+
+
+def check_depthwise(bench: Bench) -> None:
+    if not device_for(bench, "pytorch"):
+        return
+    params = {"model": "conv", "groups": "depthwise", "batch": 32, "channels": 128}
+    params |= {"precision": "fp16", "layout": "nchw", "pass": "all"}
+    arms = [{"cudnn": "off"}, {"cudnn": "on"}]
+    runs, _ = compare(bench, 90, workload="pytorch", params=params, compare=arms)
+    for run in runs:
+        require_capture(bench, run)
+    names = [{kernel["name"] for kernel in run["kernels"]} for run in runs]
+    bench.result.require(not runs or names[0] != names[1], "both arms ran the same kernels")
+
+
+def check_tensorrt(bench: Bench) -> None:
+    arms = bench.possible([{"sparsity": "dense"}, {"sparsity": "2:4"}])
+    if len(arms) < 2 or not device_for(bench, "tensorrt") or not device_for(bench, "pytorch"):
+        return
+    params: Json = {"model": "resnet18", "batch": 32, "precision": "fp16"}
+    runs, _ = compare(bench, 400, workload="tensorrt", params=params, compare=arms)
+    for run in runs:
+        require_capture(bench, run)
+        bench.result.require(bool(run["tactics"]), "the build's log gave no candidates")
+        rate = params["batch"] * 1e9 / run["latency_ns"]["median"]
+        bench.result.require(0.5 < run["throughput"] / rate < 1.5, "throughput is not in items")
+    bench.result.require(not runs or bool(runs[1]["sparse_eligible"]), "no layer was eligible")
+
+
+def check_onnxruntime(bench: Bench) -> None:
+    if not device_for(bench, "onnxruntime") or not device_for(bench, "pytorch"):
+        return
+    arms = [{"workload": "pytorch"}, {"workload": "onnxruntime"}]
+    params = {"model": "resnet18", "batch": 32}
+    for run in compare(bench, 150, workload="pytorch", params=params, compare=arms)[0]:
+        require_capture(bench, run)
+
+
+def check_intel(bench: Bench) -> None:
+    if device := device_for(bench, "openvino", "intel"):
+        params = {"model": "resnet18", "precision": "fp16"}
+        arms = [{"shape": "static"}, {"shape": "dynamic"}]
+        compare(bench, 200, workload="openvino", device=device, params=params, compare=arms)
+
+
+def check_amd(bench: Bench) -> None:
+    if device := device_for(bench, "pytorch", "amd"):
+        arms = [{"precision": "fp32"}, {"precision": "fp16"}]
+        request = {"workload": "pytorch", "device": device, "params": MOBILENET, "compare": arms}
+        for run in compare(bench, 200, **request)[0]:
+            require_capture(bench, run)
+    if device := device_for(bench, "ckprofiler", "amd"):
+        job = bench.measure(200, workload="ckprofiler", device=device, **BRIEFLY)
+        for run in measured(bench, job):
+            bench.result.rows.append({"run": run["tactic"], "TFLOP/s": run["tflops"]})
+
+
+def check_two_gpus(bench: Bench) -> None:
+    usable = [each for each in bench.inventory["items"] if each["available"]]
+    names = [each["name"] for each in usable if each["kind"] == "gpu"][:2]
+    if len(names) < 2:
+        bench.result.notes.append("There is no second GPU")
+        return
+    params = {"m": 2048, "n": 2048, "k": 2048, "batch": 16, "precision": "fp16"}
+    arms = [{"device": names[0]}, {"devices": names}]
+    for pair in bench.pairs(bench.measure(90, params=params, compare=arms, **BRIEFLY)):
+        bench.result.rows.append({"metric": pair["metric"], **ratio(pair)})
+        bench.result.require(pair["speedup"]["value"] > 1.2, "the second GPU adds nothing")
+
+
+CHECKS = [
+    Check("mobilenet", "MobileNetV2 gains from FP16, by depthwise and pointwise", check_mobilenet),
+    Check("bert", "BERT with 2:4 weights runs sparse kernels, and dense does not", check_bert),
+    Check("depthwise", "PyTorch's own depthwise kernels run against cuDNN's", check_depthwise),
+    Check("two_gpus", "Two GPUs at once beat one", check_two_gpus),
+    Check("onnxruntime", "ONNX Runtime's CUDA provider runs against PyTorch", check_onnxruntime),
+    Check("tensorrt", "trtexec builds, profiles and times dense and 2:4", check_tensorrt),
+    Check("intel", "benchmark_app runs on an Intel GPU", check_intel),
+    Check("amd", "rocprofv3 traces a model, and ckProfiler times a product", check_amd),
+]
