@@ -164,7 +164,7 @@ struct ks_problem ks_problem_of_run(const struct ks_run_head *head)
     int64_t m = SIZE(head, "m", "M"), n = SIZE(head, "n", "N"), k = SIZE(head, "k", "K");
     int64_t channels = SIZE(head, "channels", "in_channels");
     int64_t head_size = SIZE(head, "head_size", "head_dim", "headdim");
-    if (head->command)
+    if (head->command || head->devices)
         return problem;
     if (m && n && k && is_dense_product(head)) {
         bool built_in = ks_text_is(head->workload, "gemm");

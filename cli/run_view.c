@@ -181,9 +181,32 @@ static void view_figures(struct ks_buf *out, const json_t *run)
     end_section(out, &table);
 }
 
+static void view_devices(struct ks_buf *out, const json_t *run)
+{
+    static const struct ks_column columns[] = {{"device", "name", KS_CELL_PLAIN},
+                                               {"batch", "batch", KS_CELL_PLAIN},
+                                               {"median", "latency_ns", KS_CELL_DURATION},
+                                               {"items a second", "throughput", KS_CELL_NUMBER},
+                                               {"model", "model", KS_CELL_PLAIN},
+                                               {0}};
+    json_auto_t *rows = json_array();
+    const char *name;
+    json_t *device;
+    json_object_foreach (json_object_get(run, "devices"), name, device) {
+        json_t *row = json_pack("{ss}", "name", name);
+        json_object_update_missing(row, device);
+        out->no_memory |= json_array_append_new(rows, row) != 0;
+    }
+    if (!json_array_size(rows))
+        return;
+    ks_buf_puts(out, "\n");
+    ks_view_table(out, KS_FORMAT_TEXT, rows, columns);
+}
+
 static void view_head(struct ks_buf *out, const json_t *run)
 {
     ks_view_record(out, run, run_lines);
+    view_devices(out, run);
     view_figures(out, run);
     view_files(out, run);
     ks_buf_puts(out, json_object_size(json_object_get(run, "notes")) ? "\n" : "");

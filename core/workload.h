@@ -27,7 +27,7 @@ struct ks_workload {
     unsigned devices; /* the kinds that it can run on */
     /* Of a built-in one: rules that span parameters. Both hooks get a complete, checked set. */
     int (*check)(const json_t *params, struct ks_error *err);
-    struct ks_work (*work)(const json_t *params);
+    struct ks_work (*work)(const json_t *params); /* optional for a tool */
     /* Of a tool: the same rules, and the defaults that depend on other parameters, which it adds.
      */
     int (*complete)(json_t *params, struct ks_error *err);

@@ -231,10 +231,11 @@ int ks_arm_conclude(struct ks_arm *arm, enum ks_schedule schedule, enum ks_stop 
 
     if (isnan(head->throughput))
         head->throughput = arm->work.items * (double)KS_S / median_ns;
-    if (arm->workload->kind == KS_BUILTIN) {
-        head->tflops = arm->work.flops > 0 ? arm->work.flops / median_ns / 1000 : NAN;
-        head->gbps = arm->work.bytes > 0 ? arm->work.bytes / median_ns : NAN;
+    if (arm->work.flops > 0)
+        head->tflops = arm->work.flops / median_ns / 1000;
+    if (arm->work.bytes > 0)
+        head->gbps = arm->work.bytes / median_ns;
+    if (arm->workload->kind == KS_BUILTIN)
         total_kernels(run);
-    }
     return head->tracing.latency_ns == KS_NULL ? 0 : state_overhead(run, err);
 }

@@ -99,6 +99,7 @@ static int keep(struct ks_arm *arm, struct ks_run *found, struct ks_error *err)
     struct ks_run_head *head = &arm->run->head;
     if (found->head.params && json_object_update_missing(head->params, found->head.params))
         return ks_fail_memory(err);
+    arm->work = arm->workload->work ? arm->workload->work(head->params) : (struct ks_work){0};
     arm->work.items = (double)ks_max(ks_json_int(head->params, "batch"), 1);
     return ks_run_absorb(arm->run, found, err);
 }
@@ -133,7 +134,7 @@ int ks_tools_begin(struct ks_arm *arm, bool profile, struct ks_error *err)
         return 0;
     /* The rounds show whether it was the profiler's fault. */
     if (why.code == KS_E_FAILED)
-        return ks_run_note(&arm->run->head, "capture", err,
+        return ks_run_note(&arm->run->head, "profile", err,
                            "The profile failed, so there are no layers or kernels: %s",
                            why.message);
     *err = why;

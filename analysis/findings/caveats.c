@@ -114,20 +114,39 @@ void ks_find_iterations_unclear(struct ks_finding *out, const struct ks_explanat
                         : NULL;
 }
 
+static json_t *quote_topics(const struct ks_pair *pair, const char *const *topics,
+                            struct ks_buf *message)
+{
+    json_t *evidence = json_object();
+    for (; *topics && pair->verdict != KS_INCOMPARABLE; topics++) {
+        if (!json_object_get(pair->base->head.notes, *topics) &&
+            !json_object_get(pair->test->head.notes, *topics))
+            continue;
+        ks_buf_puts(message, message->size ? " " : "");
+        json_object_set_new(evidence, *topics, quote_notes(pair, *topics, message));
+    }
+    return evidence;
+}
+
 void ks_find_import_notes(struct ks_finding *out, const struct ks_explanation *of)
 {
-    const struct ks_pair *pair = of->pair;
-    static const char *const topics[] = {"iterations", "processes", "devices"};
-    json_t *evidence = json_object();
-    for (size_t i = 0; i < KS_COUNT(topics) && pair->verdict != KS_INCOMPARABLE && has_import(pair);
-         i++) {
-        if (!json_object_get(pair->base->head.notes, topics[i]) &&
-            !json_object_get(pair->test->head.notes, topics[i]))
-            continue;
-        ks_buf_puts(&out->message, out->message.size ? " " : "");
-        json_object_set_new(evidence, topics[i], quote_notes(pair, topics[i], &out->message));
-    }
-    out->evidence = evidence;
+    static const char *const topics[] = {"iterations", "processes", "devices", NULL};
+    out->evidence = has_import(of->pair) ? quote_topics(of->pair, topics, &out->message) : NULL;
+}
+
+/* Those that say that something else ran than the parameters suggest. */
+void ks_find_tool_notes(struct ks_finding *out, const struct ks_explanation *of)
+{
+    static const char *const topics[] = {"precision", "sparsity", "shape", "backend",
+                                         "threads",   "profile",  NULL};
+    if (ks_is_driven(&of->pair->base->head) || ks_is_driven(&of->pair->test->head))
+        out->evidence = quote_topics(of->pair, topics, &out->message);
+}
+
+void ks_find_several_devices(struct ks_finding *out, const struct ks_explanation *of)
+{
+    static const char *const topics[] = {"members", NULL};
+    out->evidence = quote_topics(of->pair, topics, &out->message);
 }
 
 void ks_find_partial_capture(struct ks_finding *out, const struct ks_explanation *of)

@@ -90,7 +90,7 @@ static bool sums_devices(const struct ks_run_head *head)
         if (json_number_value(value) > 1 &&
             (ks_text_mentions(key, counts) || ks_text_index(WORDS("tp", "pp", "dp"), key) >= 0))
             return true;
-    return false;
+    return head->devices;
 }
 
 /* How many times the multiplications done may be counted, by transforms, masks and zeros. */

@@ -95,9 +95,9 @@ static int check_fields(const struct ks_schema *schema, const void *record, stru
     return 0;
 }
 
-static bool far_apart(double log_sum, size_t count, int64_t summary)
+static bool far_apart(double log_sum, size_t count, double summary)
 {
-    return count && fabs(log_sum / (double)count - log((double)summary)) > log(widest_disagreement);
+    return count && fabs(log_sum / (double)count - log(summary)) > log(widest_disagreement);
 }
 
 static int check_round(const struct ks_round *round, struct ks_error *err)
@@ -107,7 +107,7 @@ static int check_round(const struct ks_round *round, struct ks_error *err)
     double log_sum = 0;
     for (size_t i = 0; i < round->turn_ns.count; i++)
         log_sum += log((double)round->turn_ns.items[i]);
-    if (far_apart(log_sum, round->turn_ns.count, round->latency_ns))
+    if (far_apart(log_sum, round->turn_ns.count, (double)round->latency_ns))
         return ks_fail(err, KS_E_INVALID,
                        "\"latency_ns\" is far from the round's \"turn_ns\"; both are nanoseconds");
     return 0;
@@ -225,13 +225,19 @@ static int check_rounds(const struct ks_run *run, struct ks_error *err)
     for (size_t i = 0; i < count; i++) {
         const struct ks_round *round = ks_list_at(&run->rounds, i);
         log_sum += log((double)round->latency_ns);
+        if (!isnan(round->throughput) &&
+            !(head->throughput > 0 && !far_apart(log(round->throughput), 1, head->throughput)))
+            return ks_fail(
+                err, KS_E_INVALID,
+                "the \"throughput\" of round %zu is far from the run's; both are items a second",
+                i + 1);
         if (!round->kernel_ns && head->kernel_ns > 0)
             return ks_fail(err, KS_E_INVALID,
                            "it has kernel time, but its round %zu has a \"kernel_ns\" of 0; what "
                            "was not measured is null",
                            i + 1);
     }
-    if (far_apart(log_sum, count, head->latency_ns.median))
+    if (far_apart(log_sum, count, (double)head->latency_ns.median))
         return ks_fail(err, KS_E_INVALID,
                        "\"latency_ns.median\" is far from its rounds; all are nanoseconds");
     return 0;

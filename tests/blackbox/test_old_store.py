@@ -13,7 +13,7 @@ from rig import Lab
 from runfiles import export, lines_of, portable, stored
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
-RUNS = {1: 6, 2: 7, 3: 8}  # by the store's format
+RUNS = {1: 6, 2: 7, 3: 8, 4: 9}  # by the store's format
 INFERRED = ("op", "precision", "tensor_core", "sparse")
 
 
@@ -56,19 +56,21 @@ def as_far_as(old, new):
     return new
 
 
-def as_once_explained(old, new):
-    """The difference was all unexplained, and there were fewer kinds of finding."""
+def as_once_explained(old, new, version):
+    """Before format 4 the difference was all unexplained, and there were fewer kinds of finding."""
     for before, now in zip(old.get("pairs", []), new.get("pairs", []), strict=True):
-        if now["accounting"]:
+        if now["accounting"] and version < 4:
             total = sum(entry["delta_ns"] for entry in now["accounting"])
             now["accounting"] = [{"cause": "unexplained", "delta_ns": total}]
         now["findings"] = [each for each in now["findings"] if each["code"] in codes(before)]
     return new
 
 
-def test_every_old_field_is_unchanged(migrated, old):
+def test_every_old_field_is_unchanged(migrated, old, version):
     for path, reply in old["replies"].items():
-        assert as_far_as(reply, as_once_explained(reply, migrated.get(path))) == reply, path
+        assert as_far_as(reply, as_once_explained(reply, migrated.get(path), version)) == reply, (
+            path
+        )
 
 
 def test_what_the_old_release_did_not_measure_is_null(migrated, old, old_lab, version):
