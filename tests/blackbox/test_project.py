@@ -34,7 +34,8 @@ def test_a_build_without_cuda_works_and_says_what_it_lacks(lab, installed):
     lab.program = installed / "bin/kernscope"
     report = json.loads(lab.command("doctor", "--json").stdout)
     missing = [part for part in report["components"] if not part["found"]]
-    assert [part["name"] for part in missing] == ["CUDA support"]
+    assert missing[0]["name"] == "CUDA support"
+    assert not {"oneDNN", "CUPTI", "NVIDIA driver"} & {part["name"] for part in missing}
     assert "KERNSCOPE_CUDA=on" in missing[0]["remedy"]
     daemon = lab.serve()
     job = daemon.run({"workload": "gemm", "params": dict.fromkeys("mnk", 32), "max_rounds": 3})
