@@ -1,6 +1,5 @@
 /* The steps of an arm. `prepare` makes a short trial, which shows whether the tool does as told and
  * how many iterations the later executions need. */
-#include "collectors/import/merge.h"
 #include "collectors/tools/openvino/openvino.h"
 #include "core/absorb.h"
 #include "core/text.h"
@@ -49,6 +48,16 @@ static struct ks_openvino_pass plan(const struct ks_drive *drive, bool counters)
     double each = fmin(fmax(ceil(seconds / latency_s), FEWEST_ITERATIONS), MOST_ITERATIONS);
     return (struct ks_openvino_pass){(int64_t)each * requests_of(drive),
                                      settles(drive) ? SETTLING_S : 0, counters, .quiet = true};
+}
+
+/* Each execution tells the next how long an inference takes. */
+static int remember(struct ks_drive *drive, const struct ks_run_head *head, struct ks_error *err)
+{
+    int64_t warm_ns = ks_max(head->latency_ns.median, 5 * KS_US);
+    return ks_json_put(drive->state, "latency_ns", json_integer(warm_ns), err) ||
+                   ks_json_put(drive->state, "cold_ns", json_integer(cold_ns(head, warm_ns)), err)
+               ? -1
+               : 0;
 }
 
 static int check_request(struct ks_drive *drive, struct ks_error *err)
@@ -101,12 +110,7 @@ static int try_out(struct ks_run *found, struct ks_drive *drive, struct ks_error
     if (check_request(drive, err) || ks_openvino_execute(found, drive, pass, err) ||
         ks_openvino_inspect(found, drive, err))
         return -1;
-    const struct ks_latency *latency = &found->head.latency_ns;
-    int64_t warm_ns = requests_of(drive) == 1 && latency->min > 0 ? latency->min : latency->median;
-    warm_ns = ks_max(warm_ns, 5 * KS_US);
-    return ks_json_put(drive->state, "latency_ns", json_integer(warm_ns), err) ||
-                   ks_json_put(drive->state, "cold_ns",
-                               json_integer(cold_ns(&found->head, warm_ns)), err) ||
+    return remember(drive, &found->head, err) ||
                    ks_run_update(&drive->run->head.environment, found->head.environment, err) ||
                    add_notes(drive, found->head.params, err)
                ? -1
@@ -117,7 +121,7 @@ static int count_layers(struct ks_run *found, struct ks_drive *drive, struct ks_
 {
     struct ks_run_head *head = &found->head;
     if (ks_openvino_execute(found, drive, plan(drive, true), err) ||
-        ks_openvino_inspect(found, drive, err))
+        ks_openvino_inspect(found, drive, err) || remember(drive, head, err))
         return -1;
     if (!found->layers.count)
         return ks_fail(err, KS_E_FAILED, "benchmark_app's counters list no executed layer");
@@ -138,7 +142,7 @@ static int count_layers(struct ks_run *found, struct ks_drive *drive, struct ks_
 static int time_round(struct ks_run *found, struct ks_drive *drive, struct ks_error *err)
 {
     struct ks_run_head *head = &found->head;
-    if (ks_openvino_execute(found, drive, plan(drive, false), err))
+    if (ks_openvino_execute(found, drive, plan(drive, false), err) || remember(drive, head, err))
         return -1;
     if (head->latency_ns.median == KS_NULL)
         return ks_fail(err, KS_E_UNSUPPORTED,
