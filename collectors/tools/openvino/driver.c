@@ -50,11 +50,15 @@ static struct ks_openvino_pass plan(const struct ks_drive *drive, bool counters)
                                      settles(drive) ? SETTLING_S : 0, counters, .quiet = true};
 }
 
-/* Each execution tells the next how long an inference takes. */
+/* Each execution tells the next how long an iteration takes, with the tool's own loop around it. */
 static int remember(struct ks_drive *drive, const struct ks_run_head *head, struct ks_error *err)
 {
     int64_t warm_ns = ks_max(head->latency_ns.median, 5 * KS_US);
-    return ks_json_put(drive->state, "latency_ns", json_integer(warm_ns), err) ||
+    int64_t loop_ns = ks_max(ks_json_int(head->figures, "duration_ns"), 0) /
+                      ks_max(head->iterations / requests_of(drive), 1);
+    /* Among a few parallel requests the cold ones dominate. */
+    int64_t latency_ns = ks_clamp(loop_ns, warm_ns, 4 * warm_ns);
+    return ks_json_put(drive->state, "latency_ns", json_integer(latency_ns), err) ||
                    ks_json_put(drive->state, "cold_ns", json_integer(cold_ns(head, warm_ns)), err)
                ? -1
                : 0;
