@@ -20,7 +20,7 @@ def ask(python, runner, tmp_path_factory):
     """Calls a function of zoo_facts.py. None may open a connection or load a pickle."""
     command = [python, "-B", Path(__file__).with_name("zoo_facts.py")]
     home = tmp_path_factory.mktemp("home")
-    env = {**os.environ, "PYTHONPATH": str(runner), "HOME": str(home)}
+    env = {**os.environ, "PYTHONPATH": str(runner), "HOME": str(home), "OMP_NUM_THREADS": "1"}
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen(command, env=env, text=True, **pipes) as process:
 
@@ -144,3 +144,37 @@ def test_a_python_without_pytorch_gets_the_remedy(python, runner, tmp_path):
     failure = json.loads((tmp_path / "failure.json").read_text())
     assert failure["error"] == "unsupported"
     assert "-m pip install torch onnx" in failure["message"]
+
+
+def run_of(daemon, **params):
+    job = {"workload": "onnxruntime", "params": params, "max_rounds": 3, "budget_s": 1}
+    (run,) = daemon.runs(daemon.run(job))
+    return run
+
+
+def exports_in(daemon):
+    return {path: path.stat().st_ino for path in daemon.data.glob("cache/*/model.onnx")}
+
+
+def test_one_export_serves_every_batch(tools):
+    first = run_of(tools, model="SqueezeNet1_1", input="2x3x48x48")
+    assert (first["status"], first["params"]["batch"]) == ("ok", 2), first["reason"]
+    assert first["params"]["model"] == "squeezenet1_1"
+    assert "seeded random weights" in first["notes"]["model"]
+    made = exports_in(tools)
+    assert run_of(tools, model="squeezenet1_1", input="5x3x48x48")["status"] == "ok"
+    assert exports_in(tools) == made != {}
+
+
+@pytest.mark.parametrize(
+    ("params", "status", "reason"),
+    [
+        ({"model": "raft_small"}, "unsupported", "give raft_small as an ONNX file"),
+        ({"model": "resnet18", "input": "1x5x32x32"}, "failed", "to have 3 channels, but got 5"),
+    ],
+)
+def test_a_failed_export_gives_its_reason_and_leaves_nothing(tools, params, status, reason):
+    before = set(tools.data.glob("cache/*/"))
+    run = run_of(tools, **params)
+    assert (run["status"], reason in run["reason"]) == (status, True), run["reason"]
+    assert set(tools.data.glob("cache/*/")) == before

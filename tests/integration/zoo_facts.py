@@ -5,11 +5,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-sys.modules["openvino_telemetry"] = None  # OpenVINO then uses its silent substitute
-
 import onnx
 import onnxruntime
-import openvino
 import torch
 
 import onnx_file
@@ -75,6 +72,9 @@ def is_two_of_four(weight, axis):
 
 def export(params):
     """The file is run at other sizes than it was exported with."""
+    sys.modules["openvino_telemetry"] = None  # OpenVINO then uses its silent substitute
+    import openvino
+
     model = zoo.build(params)
     inputs = model.inputs({**params, "batch": 3})
     with torch.no_grad():

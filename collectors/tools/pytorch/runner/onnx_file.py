@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import ast
 import collections
+import contextlib
 import inspect
+import time
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +23,22 @@ TYPES = {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16}
 OPSET = 17
 # Tracing runs the model, and a CPU is slow in 16 bits, so one of more weights gets a single item.
 LARGE = 500_000_000
+PROGRESS_S = 20
+
+
+@contextlib.contextmanager
+def progress() -> Iterator[None]:
+    """Shows that layers are being run, since a tool that is silent for long counts as hung."""
+    due = time.monotonic() + PROGRESS_S
+
+    def report(layer: nn.Module, *_: object) -> None:
+        nonlocal due
+        if time.monotonic() > due:
+            due = time.monotonic() + PROGRESS_S
+            print(f"Still tracing, now past a {type(layer).__name__}", flush=True)
+
+    with nn.modules.module.register_module_forward_hook(report):
+        yield
 
 
 def trace(model: zoo.Model, inputs: Sequence[Tensor], path: Path) -> None:
@@ -28,7 +46,7 @@ def trace(model: zoo.Model, inputs: Sequence[Tensor], path: Path) -> None:
     has_choice = "dynamo" in inspect.signature(torch.onnx.export).parameters
     # Without gradients that layer takes a fused path, which has no translation.
     fuses = any(isinstance(layer, nn.MultiheadAttention) for layer in model.module.modules())
-    with torch.set_grad_enabled(fuses):
+    with torch.set_grad_enabled(fuses), progress():
         torch.onnx.export(
             model.module,
             tuple(inputs),

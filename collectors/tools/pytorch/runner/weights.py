@@ -48,13 +48,14 @@ def seeded(name: str) -> torch.Generator:
 
 
 def randomise(module: nn.Module) -> None:
+    # A convolution makes up for the half that its activation function takes, unless a norm does.
+    gain = 1 if any(isinstance(layer, nn.GroupNorm) for layer in module.modules()) else 2
     for name, parameter in module.named_parameters():
         values = parameter.detach()
         if values.is_meta or not values.is_floating_point() or not values.numel():
             continue
         if is_matrix(values):
-            # A convolution makes up for the half that its activation function takes.
-            bound = math.sqrt((6 if values.dim() > 3 else 3) / values[0].numel())
+            bound = math.sqrt(3 * (gain if values.dim() > 3 else 1) / values[0].numel())
             values.uniform_(-bound, bound, generator=seeded(name))
         elif name.endswith("bias"):
             values.uniform_(-0.1, 0.1, generator=seeded(name))
