@@ -61,6 +61,7 @@ ks_folder(storage USES ks_core PkgConfig::SQLITE Threads::Threads)
 ks_folder(daemon USES ks_analysis ks_storage PkgConfig::GNUTLS PkgConfig::INIH)
 ks_folder(api USES ks_daemon PkgConfig::MHD)
 ks_folder(cli USES ks_api PkgConfig::CURL EXCEPT main)
+include(cmake/Suites.cmake)
 add_executable(kernscope cli/main.c)
 target_link_libraries(kernscope PRIVATE ks_cli)
 
