@@ -181,7 +181,7 @@ def test_ranges_are_not_latency_since_the_rounds_cannot_see_them(daemon, rocm):
         ("end=_exit", None, "ok", "untraced", "before rocprofv3 wrote"),
         ("lose=1", None, "ok", "truncated", "1 launch calls have no kernel"),
         ("iterations=0", None, "ok", "empty", "recorded no kernel"),
-        ("end=exit", "cuts_json", "ok", "complete", "warm-up included"),
+        ("end=exit", "cuts_json", "ok", "truncated", "warm-up included"),
         ("child=exit", "only_tables", "ok", "truncated", "only one process"),
         ("end=no_memory", None, "out_of_memory", "truncated", "HIP out of memory"),
     ],
@@ -191,6 +191,12 @@ def test_a_trace_says_what_it_lacks(rocm, word, fault, status, capture, said):
     run = rocm.trace(word)
     assert (run["status"], run["capture"]) == (status, capture)
     assert said in (run["reason"] or run["notes"]["capture"])
+
+
+def test_ranges_that_were_named_and_not_recorded_are_a_loss(rocm):
+    rocm.configure(fault="no_ranges")
+    run = rocm.trace(flags=["--rounds", 0, "--iteration", "^iteration$"])
+    assert (run["capture"], "no ROCTx range" in run["notes"]["capture"]) == ("truncated", True)
 
 
 @pytest.mark.parametrize("said", ["rocprofv3 is missing", "outside of valid rocprofiler"])
@@ -233,7 +239,11 @@ GROUPED = {"channels": 64, "out_channels": 32, "groups": 4, "dilation": 2, "layo
             {**GEMM, "batch": 5, "data": "constant"},
             "batched_gemm 1 1 0 0 0 1 1000 2000 4000 -1 -1 -1 -1 -1 -1 5",
         ),
-        ([6, 2], DEPTHWISE, "grouped_conv_fwd 2 1 0 2 0 1 2 32 2 1 1 3 3 56 56 2 2 1 1 1 1 1 1"),
+        (
+            [6, 2],
+            {**DEPTHWISE, "verify": True},
+            "grouped_conv_fwd 2 1 0 2 0 1 2 32 2 1 1 3 3 56 56 2 2 1 1 1 1 1 1",
+        ),
         ([7, 0], GROUPED, "grouped_conv_fwd 0 3 0 0 2 0 1 2 4 1 8 16 3 3 56 56 1 1 2 2 2 2 2 2"),
     ],
 )
@@ -274,6 +284,7 @@ def test_ckprofiler_compares_precisions(daemon, rocm):
         ({"precision": "fp8", "batch": 2}, None, "unsupported", "layout is not implemented"),
         ({"precision": "tf32"}, None, "unsupported", "TF32"),
         ({"m": 65536, "n": 65536}, None, "unsupported", "2^31"),
+        ({}, "crashes_late", "failed", "Memory access fault"),
         ({}, "no_memory", "out_of_memory", "HIP runtime error: out of memory"),
         ({"verify": True}, "wrong", "failed", "<256, 128, 128, 32> is wrong: Error: Incorrect"),
         ({"limit_s": 1.5}, "hangs", "failed", "found 3 instances"),

@@ -120,13 +120,14 @@ static bool read_table(struct ks_run *found, const struct capture *capture)
            found->kernels.count;
 }
 
+/* `whole` is false where records were lost, or where the caller counts on iteration ranges. */
 static int keep_table(struct ks_run *run, struct ks_run *found, const struct capture *capture,
-                      struct ks_error *err)
+                      bool whole, struct ks_error *err)
 {
     json_object_clear(found->head.environment); /* the survey has described the device */
     if (ks_run_absorb(run, found, err))
         return -1;
-    if (capture->tables > 1)
+    if (capture->tables > 1 || !whole)
         run->head.capture = KS_CAPTURE_TRUNCATED;
     return ks_run_note(&run->head, "capture", err,
                        "rocprofv3 left no readable JSON, so %s imported from its other files, "
@@ -180,6 +181,10 @@ static int conclude(struct ks_run_head *head, const struct capture *capture, int
         return ks_run_note(head, "capture", err,
                            "The program did not end well, and rocprofv3 writes a process's records "
                            "only when it exits.");
+    if (kernels && !records->iteration->is_default && !records->timeline.ranges.count)
+        return ks_run_note(head, "capture", err,
+                           "rocprofv3 recorded no ROCTx range, so the kernels are the whole "
+                           "program's and not an iteration's.");
     head->capture = kernels ? KS_CAPTURE_COMPLETE : KS_CAPTURE_EMPTY;
     if (kernels)
         return 0;
@@ -209,7 +214,8 @@ int ks_amd_read(struct ks_run *run, struct ks_iterations *iterations,
     bool failed = read_folder(&capture, err);
     struct ks_reduce_options options = {setup->warmup, pattern.is_default, !exited, setup->name};
     if (!failed && !capture.files && read_table(&found, &capture))
-        failed = keep_table(run, &found, &capture, err);
+        failed =
+            keep_table(run, &found, &capture, exited && !capture.lost && !setup->iteration, err);
     else
         failed = failed || ks_reduce_program(run, iterations, timeline, options, err) ||
                  note_devices(&run->head, timeline, err) ||

@@ -46,8 +46,7 @@ struct outcome {
     struct ks_error failure;
 };
 
-/* Fails only if nothing can be learned from the output: an exit status says little, since the usage
- * comes with 1, and up to ROCm 6.0 so does a GEMM that went well. */
+/* Fails only if nothing can be learned from the output: even the usage comes with status 1. */
 static int execute(struct outcome *outcome, struct ks_drive *drive, json_t *arguments,
                    struct ks_error *err)
 {
@@ -110,8 +109,21 @@ static bool all_refused(const struct ks_run *found)
            refused == ks_json_int(found->head.figures, "instances");
 }
 
-static int judge(struct ks_run *found, const struct outcome *outcome, bool verify,
-                 struct ks_error *err)
+static bool times_best_again(const struct ks_drive *drive)
+{
+    return ks_ck_times_best_again(drive->params, ks_json_text(drive->state, "usage"));
+}
+
+/* Up to ROCm 6.0, a GEMM that went well exits with 1. */
+static bool ended_well(const struct outcome *outcome, const struct ks_drive *drive)
+{
+    return !outcome->failed ||
+           (ks_text_is(ks_json_text(drive->params, "op"), "gemm") && !times_best_again(drive) &&
+            ks_text_starts(outcome->failure.message, "ckProfiler exited with status 1;"));
+}
+
+static int judge(struct ks_run *found, const struct outcome *outcome, const struct ks_drive *drive,
+                 bool verify, struct ks_error *err)
 {
     const char *output = ks_buf_text(&outcome->output);
     struct ks_error unread;
@@ -123,7 +135,7 @@ static int judge(struct ks_run *found, const struct outcome *outcome, bool verif
                        "each of ckProfiler's %zu instances \"does not support this problem\"; most "
                        "need sizes that are multiples of 8",
                        found->tactics.count);
-    if (read && found->head.status == KS_RUN_OK &&
+    if (read && ended_well(outcome, drive) && found->head.status == KS_RUN_OK &&
         (verify || found->head.latency_ns.mean != KS_NULL))
         return 0;
     if (outcome->failed || !read)
@@ -143,14 +155,10 @@ static int profile_instances(struct ks_run *found, struct ks_drive *drive, bool 
     ks_run_init(found);
     bool failed = ks_ck_arguments(arguments, drive->params, ks_json_text(drive->state, "usage"),
                                   verify, err) ||
-                  execute(&outcome, drive, arguments, err) || judge(found, &outcome, verify, err);
+                  execute(&outcome, drive, arguments, err) ||
+                  judge(found, &outcome, drive, verify, err);
     ks_buf_free(&outcome.output);
     return failed ? -1 : 0;
-}
-
-static bool times_best_again(const struct ks_drive *drive)
-{
-    return ks_ck_times_best_again(drive->params, ks_json_text(drive->state, "usage"));
 }
 
 static int note_method(struct ks_drive *drive, struct ks_error *err)

@@ -90,7 +90,8 @@ class Hip:
         self.messages.append({"key": number, "value": name})
         yield
         self.now += 100
-        self.record("marker_api", number, start, self.now, kind=2, operation=1)
+        if machine.FAULT != "no_ranges":
+            self.record("marker_api", number, start, self.now, kind=2, operation=1)
 
     def table(self):
         rows = ['"Kind","Agent_Id","Queue_Id","Kernel_Name","Start_Timestamp","End_Timestamp"']

@@ -13,8 +13,8 @@ DEFAULTS = {
         {**HALF, "id": "GPU-1f3a00c2d94e7b01", "pci": 0xC100},
         {**HALF, "id": "GPU-8be0417a55c3d902", "pci": 0xC600},
     ],
-    # rocminfo: denied. rocprofv3: breaks, cuts_json, only_tables. ckProfiler: hangs, no_memory,
-    # wrong, no_instances.
+    # rocminfo: denied. rocprofv3: breaks, cuts_json, only_tables, no_ranges.
+    # ckProfiler: hangs, no_memory, wrong, no_instances, crashes_late.
     "fault": None,
 }
 GIVEN = FOLDER / "rocm.json"
