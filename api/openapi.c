@@ -2,13 +2,19 @@
 #include "api/schemas.h"
 #include "core/text.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
 static json_t *parameters(const struct ks_route *route)
 {
     json_t *list = json_array();
-    if (strstr(route->path, "{id}"))
+    if (strstr(route->path, "{id}") && route->of_models)
+        json_array_append_new(list, json_pack("{ss ss sb ss s{ss}}", "name", "id", "in", "path",
+                                              "required", true, "description",
+                                              "A model's id, 12 or more of its digits, or its name",
+                                              "schema", "type", "string"));
+    else if (strstr(route->path, "{id}"))
         json_array_append_new(list, json_pack("{ss ss sb s{ss si}}", "name", "id", "in", "path",
                                               "required", true, "schema", "type", "integer",
                                               "minimum", 1));
@@ -46,10 +52,13 @@ static json_t *request_body(const struct ks_route *route)
                          ks_api_schema_ref("JobRequest"));
     if (!route->takes_file)
         return NULL;
-    return json_pack("{sb ss s{s{} s{s{ss s{ss}}}}}", "required", true, "description",
-                     "One file or several, each recognised by its content", "content",
-                     "application/octet-stream", "multipart/form-data", "schema", "type", "object",
-                     "additionalProperties", "contentMediaType", "application/octet-stream");
+    return json_pack(
+        "{sb ss s{s{} s{s{ss s{ss}}}}}", "required", true, "description",
+        route->of_models
+            ? "An ONNX file, alone or with its external data under the names that it has for them"
+            : "One file or several, each recognised by its content",
+        "content", "application/octet-stream", "multipart/form-data", "schema", "type", "object",
+        "additionalProperties", "contentMediaType", "application/octet-stream");
 }
 
 static json_t *operation(const struct ks_route *route)
@@ -57,14 +66,19 @@ static json_t *operation(const struct ks_route *route)
     bool open = route->scope == KS_PUBLIC;
     char status[12];
     snprintf(status, sizeof status, "%u", route->status ? route->status : 200);
-    return json_pack("{ss ss so so so* s{s{ss so} s{ss s{s{so}}}}}", "operationId", route->name,
-                     "summary", route->summary, "security",
-                     open ? json_array()
-                          : json_pack("[{s[s]}]", "token", ks_scope_names[route->scope]),
-                     "parameters", parameters(route), "requestBody", request_body(route),
-                     "responses", status, "description", route->summary, "content", content(route),
-                     "default", "description", "An RFC 9457 problem", "content",
-                     "application/problem+json", "schema", ks_api_schema_ref("Problem"));
+    json_t *described = json_pack(
+        "{ss ss so so so* s{s{ss so} s{ss s{s{so}}}}}", "operationId", route->name, "summary",
+        route->summary, "security",
+        open ? json_array() : json_pack("[{s[s]}]", "token", ks_scope_names[route->scope]),
+        "parameters", parameters(route), "requestBody", request_body(route), "responses", status,
+        "description", route->summary, "content", content(route), "default", "description",
+        "An RFC 9457 problem", "content", "application/problem+json", "schema",
+        ks_api_schema_ref("Problem"));
+    if (route->of_models && route->takes_file)
+        json_object_set_new(json_object_get(described, "responses"), "200",
+                            json_pack("{ss so}", "description", "It was stored already", "content",
+                                      content(route)));
+    return described;
 }
 
 json_t *ks_openapi(void)
@@ -73,9 +87,10 @@ json_t *ks_openapi(void)
     for (const struct ks_route *route = ks_routes; route->method; route++) {
         if (!json_object_get(paths, route->path))
             json_object_set_new(paths, route->path, json_object());
-        if (json_object_set_new(json_object_get(paths, route->path),
-                                ks_text_is(route->method, "GET") ? "get" : "post",
-                                operation(route)))
+        char method[8] = "";
+        for (size_t i = 0; route->method[i]; i++)
+            method[i] = (char)tolower((unsigned char)route->method[i]);
+        if (json_object_set_new(json_object_get(paths, route->path), method, operation(route)))
             return NULL;
     }
     return json_pack("{ss s{ss ss ss} sO s{so s{s{ss ss ss}}}}", "openapi", "3.1.0", "info",

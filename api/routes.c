@@ -9,6 +9,7 @@
 #include "core/selector.h"
 #include "core/text.h"
 #include "daemon/compare.h"
+#include "daemon/models_catalog.h"
 #include "daemon/queries.h"
 
 #include <poll.h>
@@ -78,6 +79,12 @@ const struct ks_param ks_import_query[] = {
      .max = 1024},
     {"decimal", KS_P_CHOICE, NULL, "The decimal mark, where a table's numbers leave it open",
      .choices = decimal_marks},
+    {0}};
+static const struct ks_param model_query[] = {
+    {"name", KS_P_TEXT, NULL, "What jobs may call it; .onnx is added if it lacks that", .min = 1,
+     .max = 127},
+    {"file", KS_P_TEXT, NULL, "The file's name, for lists and messages, if the body is one file",
+     .min = 1, .max = 255},
     {0}};
 static const struct ks_param classify_query[] = {{"name", KS_P_TEXT, NULL,
                                                   "A kernel's or a tactic's name, mangled or not",
@@ -223,6 +230,33 @@ HANDLER(post_import)
     return ks_upload_finish(&reply->json, request->upload, err);
 }
 
+HANDLER(post_model)
+{
+    bool created;
+    if (ks_upload_finish_model(&reply->json, &created, request->upload, err))
+        return -1;
+    reply->status = created ? 201 : 200;
+    snprintf(reply->location, sizeof reply->location, KS_API "/models/%s",
+             ks_json_text(reply->json, "id"));
+    return 0;
+}
+
+HANDLER(get_models)
+{
+    return ks_models_list(&reply->json, ks_service_settings(request->service), page_of(request),
+                          err);
+}
+
+HANDLER(get_model)
+{
+    return ks_models_get(&reply->json, ks_service_settings(request->service), request->model, err);
+}
+
+HANDLER(delete_model)
+{
+    return ks_models_delete(&reply->json, request->service, request->model, err);
+}
+
 HANDLER(get_export)
 {
     reply->content_type = KS_RUNFILE_MEDIA_TYPE;
@@ -316,6 +350,15 @@ const struct ks_route ks_routes[] = {
      KS_SCOPE_READ, get_export, .media_type = KS_RUNFILE_MEDIA_TYPE},
     {"POST", KS_API "/imports", "importRuns", "Store the runs of a file, all or none",
      KS_SCOPE_SUBMIT, post_import, "Import", ks_import_query, .takes_file = true, .status = 201},
+    {"POST", KS_API "/models", "addModel", "Store an ONNX file by its hash", KS_SCOPE_SUBMIT,
+     post_model, "Model", model_query, .takes_file = true, .of_models = true, .status = 201},
+    {"GET", KS_API "/models", "listModels", "Stored models by id, then those in the model folders",
+     KS_SCOPE_READ, get_models, "Model", page_query, .paged = true},
+    {"GET", KS_API "/models/{id}", "getModel", "A model", KS_SCOPE_READ, get_model, "Model",
+     .of_models = true},
+    {"DELETE", KS_API "/models/{id}", "removeModel",
+     "Remove a stored model that no waiting or running job needs", KS_SCOPE_ADMIN, delete_model,
+     "RemovedModel", .of_models = true},
     {"GET", KS_API "/classify", "classify", "What a kernel's name tells", KS_SCOPE_READ,
      get_classify, "Traits", .query = classify_query},
     {"GET", KS_API "/compare", "compare", "Pair two selections of runs and judge each pair",
@@ -325,28 +368,32 @@ const struct ks_route ks_routes[] = {
     {0},
 };
 
-static bool matches(const char *pattern, const char *path, int64_t *id)
+static bool matches(const struct ks_route *route, const char *path, struct ks_request *request)
 {
-    *id = KS_NULL;
-    const char *slot = strstr(pattern, "{id}");
+    request->id = KS_NULL;
+    const char *pattern = route->path, *slot = strstr(pattern, "{id}");
     if (!slot)
         return strcmp(pattern, path) == 0;
     size_t before = (size_t)(slot - pattern);
     if (strncmp(pattern, path, before) != 0)
         return false;
+    request->model = path + before;
+    if (route->of_models)
+        return *request->model;
     char digits[24];
     size_t length = strspn(path + before, "0123456789");
     snprintf(digits, sizeof digits, "%.*s", (int)length, path + before);
-    return length < sizeof digits && ks_text_int(digits, id) &&
+    return length < sizeof digits && ks_text_int(digits, &request->id) &&
            strcmp(slot + strlen("{id}"), path + before + length) == 0;
 }
 
-const struct ks_route *ks_route_find(const char *method, const char *path, int64_t *id,
-                                     char allowed[KS_ALLOW_SIZE], struct ks_error *err)
+const struct ks_route *ks_route_find(const char *method, const char *path,
+                                     struct ks_request *request, char allowed[KS_ALLOW_SIZE],
+                                     struct ks_error *err)
 {
     *allowed = '\0';
     for (const struct ks_route *route = ks_routes; route->method; route++) {
-        if (!matches(route->path, path, id))
+        if (!matches(route, path, request))
             continue;
         if (ks_text_is(route->method, ks_text_is(method, "HEAD") ? "GET" : method))
             return route;

@@ -10,8 +10,9 @@
 struct ks_request {
     struct ks_service *service;
     struct ks_caller caller;
-    int64_t id;    /* from {id} in the path */
-    json_t *query; /* checked, with defaults */
+    int64_t id;        /* from {id} in the path */
+    const char *model; /* instead, if the route names a model */
+    json_t *query;     /* checked, with defaults */
     const struct ks_buf *body;
     struct ks_upload *upload; /* instead of the body, if the route takes a file */
     const char *idempotency_key;
@@ -24,7 +25,8 @@ struct ks_reply {
     struct ks_buf text;
     struct ks_stream *stream;
     const char *content_type;
-    char location[64];
+    char location[96];
+    unsigned status; /* 0 for the route's */
     bool replayed;
 };
 
@@ -38,7 +40,8 @@ struct ks_route {
     /* Or NULL. A name that ends in ".KEY" stands for all that begin like it. */
     const struct ks_param *query;
     bool paged, takes_job, takes_file;
-    unsigned status;        /* 0 for 200 */
+    bool of_models;  /* the file is a model, and {id} is the rest of the path, which names one */
+    unsigned status; /* 0 for 200 */
     const char *media_type; /* of a reply that has no schema */
 };
 
@@ -48,10 +51,12 @@ extern const struct ks_route ks_routes[]; /* ends with a row whose method is NUL
 extern const struct ks_param ks_import_query[];
 #define KS_IMPORT_OPTIONS (ks_import_query + 3)
 
-/* Finds the route and its {id}. For KS_E_METHOD, `allowed` lists the methods that would do. */
+/* Finds the route, and sets the request's {id}. For KS_E_METHOD, `allowed` lists the methods that
+ * would do. */
 enum { KS_ALLOW_SIZE = 32 };
-const struct ks_route *ks_route_find(const char *method, const char *path, int64_t *id,
-                                     char allowed[KS_ALLOW_SIZE], struct ks_error *err);
+const struct ks_route *ks_route_find(const char *method, const char *path,
+                                     struct ks_request *request, char allowed[KS_ALLOW_SIZE],
+                                     struct ks_error *err);
 
 json_t *ks_openapi(void);
 #endif

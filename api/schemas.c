@@ -206,7 +206,7 @@ json_t *ks_api_schemas(void)
             return NULL;
     }
     static const struct ks_shape *const tables[] = {shapes, ks_comparison_shapes, ks_sweep_shapes,
-                                                    ks_pivot_shapes};
+                                                    ks_pivot_shapes, ks_model_shapes};
     for (size_t i = 0; i < KS_COUNT(tables); i++)
         for (const struct ks_shape *shape = tables[i]; shape->name; shape++)
             if (json_object_set_new(all, shape->name, shape_schema(shape)))

@@ -136,8 +136,7 @@ static int admit(struct exchange *exchange, struct ks_server *server,
                  struct ks_error *err)
 {
     struct ks_request *request = &exchange->request;
-    const struct ks_route *route =
-        ks_route_find(method, path, &request->id, exchange->allowed, err);
+    const struct ks_route *route = ks_route_find(method, path, request, exchange->allowed, err);
     exchange->route = route;
     if (!route || ks_guard(&request->caller, server->service, server->loopback, connection,
                            route->scope, err))
@@ -162,8 +161,8 @@ static int admit(struct exchange *exchange, struct ks_server *server,
     const char *content_type = header(connection, "Content-Type");
     if (content_type && !ks_text_is_utf8(content_type))
         return ks_fail(err, KS_E_INVALID, "Content-Type is not valid UTF-8");
-    return ks_upload_begin(&request->upload, server->imports, length, content_type, request->query,
-                           err);
+    return (route->of_models ? ks_upload_begin_model : ks_upload_begin)(
+        &request->upload, server->imports, length, content_type, request->query, err);
 }
 
 static enum MHD_Result answer(struct MHD_Connection *connection, const struct exchange *exchange)
@@ -187,8 +186,8 @@ static enum MHD_Result answer(struct MHD_Connection *connection, const struct ex
         {"Location", *reply.location ? reply.location : NULL},
         {"Idempotent-Replayed", reply.replayed ? "true" : NULL},
     };
-    unsigned status = exchange->route->status ? exchange->route->status : 200;
-    return respond(connection, status,
+    unsigned status = reply.status ? reply.status : exchange->route->status;
+    return respond(connection, status ? status : 200,
                    reply.stream ? from_stream(reply.stream) : from_text(&reply.text), headers,
                    KS_COUNT(headers));
 }

@@ -10,5 +10,6 @@ struct ks_shape {
     } members[32];
 };
 
-extern const struct ks_shape ks_comparison_shapes[], ks_sweep_shapes[], ks_pivot_shapes[];
+extern const struct ks_shape ks_comparison_shapes[], ks_sweep_shapes[], ks_pivot_shapes[],
+    ks_model_shapes[];
 #endif

@@ -116,6 +116,8 @@ static void build_url(struct ks_buf *url, CURL *curl, const char *server,
     int length = (int)strlen(server);
     ks_buf_printf(url, "%s%.*s/api/v1%s", strstr(server, "://") ? "" : "http://",
                   length - (server[length - 1] == '/'), server, call->path);
+    if (call->item)
+        add_escaped(url, curl, "/", call->item);
     const char *key, *separator = "?";
     json_t *value;
     json_object_foreach ((json_t *)call->query, key, value) {
@@ -198,6 +200,8 @@ static int exchange(struct transfer *transfer, const json_t *options, const stru
         curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
         if (is_loopback(url.data)) /* http_proxy is not meant for this machine */
             curl_easy_setopt(curl, CURLOPT_PROXY, "");
+        if (call->removes)
+            curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, "DELETE");
         if (call->post)
             curl_easy_setopt(curl, CURLOPT_POSTFIELDS, ks_buf_text(&body));
         failed = perform(transfer, server);
@@ -249,11 +253,11 @@ int ks_client_call(json_t **reply, const struct ks_command *command, struct ks_c
     return request(reply, command, &call, (struct transfer){0}, err);
 }
 
-int ks_client_upload(json_t **reply, const struct ks_command *command, struct ks_outgoing *files,
-                     size_t count, const json_t *query, struct ks_error *err)
+int ks_client_upload(json_t **reply, const struct ks_command *command, struct ks_call call,
+                     struct ks_outgoing *files, size_t count, struct ks_error *err)
 {
-    return request(reply, command, &(struct ks_call){"/imports", .query = query},
-                   (struct transfer){.files = files, .file_count = count}, err);
+    return request(reply, command, &call, (struct transfer){.files = files, .file_count = count},
+                   err);
 }
 
 int ks_client_download(const struct ks_command *command, struct ks_call call, ks_sink *sink,

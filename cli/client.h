@@ -8,8 +8,9 @@ extern const struct ks_param ks_client_options[];
 
 struct ks_call {
     char path[64];       /* after /api/v1 */
+    const char *item;    /* one more step of the path, of any characters; or NULL */
     const json_t *query; /* scalars, or NULL */
-    bool post;
+    bool post, removes;
     const json_t *body;
     const char *idempotency_key;
 };
@@ -24,10 +25,9 @@ int ks_client_call(json_t **reply, const struct ks_command *command, struct ks_c
 int ks_client_list(json_t **page, const struct ks_command *command, struct ks_call call,
                    int64_t limit, struct ks_error *err);
 
-/* POST /imports: one file is the body, and several are a multipart body. `query` is NULL or has
- * keys such as "label.commit". The reply holds "runs" and "warnings". */
-int ks_client_upload(json_t **reply, const struct ks_command *command, struct ks_outgoing *files,
-                     size_t count, const json_t *query, struct ks_error *err);
+/* A POST: one file is the body, and several are a multipart body. */
+int ks_client_upload(json_t **reply, const struct ks_command *command, struct ks_call call,
+                     struct ks_outgoing *files, size_t count, struct ks_error *err);
 
 /* Hands the body of a successful reply to `sink` as it arrives. A cut body is an error. */
 typedef int ks_sink(const char *bytes, size_t size, void *context, struct ks_error *err);

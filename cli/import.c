@@ -57,7 +57,8 @@ static int send_files(json_t *all, const struct ks_command *command, json_t *que
     if (count == 1 && !files->own && !json_object_get(named, "name") &&
         ks_json_put(named, "name", json_string(files->name), err))
         return -1;
-    if (ks_client_upload(&reply, command, files, count, named, err))
+    if (ks_client_upload(&reply, command, (struct ks_call){"/imports", .query = named}, files,
+                         count, err))
         return ks_import_name_path(files, count, err);
     const char *key;
     json_t *list;

@@ -1,5 +1,6 @@
 #include "cli/client.h"
 #include "cli/job_flags.h"
+#include "cli/model.h"
 #include "cli/verdicts.h"
 #include "cli/views.h"
 #include "core/job.h"
@@ -142,7 +143,7 @@ static int run(const struct ks_command *command, struct ks_error *err)
         return ks_fail(err, KS_E_INVALID, "%s needs a verdict: two arms, and no --no-wait", flag);
     struct ks_call call = {"/jobs", .post = true, .body = request,
                            .idempotency_key = ks_json_text(command->options, "idempotency_key")};
-    if (ks_client_call(&job, command, call, err))
+    if (ks_model_store_local(request, command, err) || ks_client_call(&job, command, call, err))
         return -1;
     if (waits)
         return follow(&job, command, err) ? -1 : print_outcome(command, job, err);

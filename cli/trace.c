@@ -48,8 +48,9 @@ static int upload(json_t **reply, const struct ks_command *command, const char *
                   struct ks_error *err)
 {
     struct ks_outgoing file;
-    bool failed = ks_outgoing_prepare(&file, ks_text_is(path, "-") ? "./-" : path, err) ||
-                  ks_client_upload(reply, command, &file, 1, NULL, err);
+    bool failed =
+        ks_outgoing_prepare(&file, ks_text_is(path, "-") ? "./-" : path, err) ||
+        ks_client_upload(reply, command, (struct ks_call){.path = "/imports"}, &file, 1, err);
     ks_outgoing_close(&file);
     return failed ? -1 : 0;
 }

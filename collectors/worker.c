@@ -8,6 +8,7 @@
 #include "collectors/probe.h"
 #include "collectors/tools/driver.h"
 #include "collectors/tools/execute.h"
+#include "collectors/tools/onnx_upload.h"
 #include "collectors/tools/onnxruntime/pass.h"
 #include "core/frame.h"
 #include "core/text.h"
@@ -19,12 +20,12 @@ static const struct {
     const char *op;
     int (*answer)(json_t **reply, const json_t *request, struct ks_error *err);
 } operations[] = {
-    {"probe", ks_probe_answer},    {"open", ks_session_open},     {"prepare", ks_session_prepare},
-    {"turn", ks_session_turn},     {"burn", ks_session_burn},     {"finish", ks_session_finish},
-    {"fetch", ks_outbox_fetch},    {"count", ks_counters_answer}, {"execute", ks_execute_answer},
-    {"import", ks_import_answer},  {"sample", ks_sampler_answer}, {"survey", ks_drivers_survey},
-    {"drive", ks_drivers_drive},   {"load", ks_drivers_load},     {"iterate", ks_drivers_iterate},
-    {"unload", ks_drivers_unload},
+    {"probe", ks_probe_answer},      {"open", ks_session_open},     {"prepare", ks_session_prepare},
+    {"turn", ks_session_turn},       {"burn", ks_session_burn},     {"finish", ks_session_finish},
+    {"fetch", ks_outbox_fetch},      {"count", ks_counters_answer}, {"execute", ks_execute_answer},
+    {"import", ks_import_answer},    {"sample", ks_sampler_answer}, {"model", ks_onnx_answer},
+    {"survey", ks_drivers_survey},   {"drive", ks_drivers_drive},   {"load", ks_drivers_load},
+    {"iterate", ks_drivers_iterate}, {"unload", ks_drivers_unload},
 };
 
 static json_t *answer(const json_t *request)

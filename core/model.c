@@ -54,7 +54,7 @@ static size_t source_length(const char *model)
 
 bool ks_model_is_file(const char *model)
 {
-    if (ks_text_starts(model, "sha256:"))
+    if (ks_text_starts(model, "sha256:") || strspn(model, "0123456789abcdefABCDEF") == 64)
         return true;
     if (strstr(model, "://") || find_known(model))
         return false;

@@ -1,6 +1,7 @@
 #include "core/paths.h"
 
 #include <errno.h>
+#include <ftw.h>
 #include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,6 +23,18 @@ int ks_path_of_sibling(char out[PATH_MAX], const char *name, struct ks_error *er
     }
     return ks_fail(err, KS_E_NOT_FOUND, "%s is not in %s or ../lib/kernscope; build or install it",
                    name, folder);
+}
+
+static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *walk)
+{
+    (void)info, (void)type, (void)walk;
+    remove(path);
+    return 0;
+}
+
+void ks_path_remove_all(const char *path)
+{
+    nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 }
 
 int ks_path_make_folders(const char *path, struct ks_error *err)

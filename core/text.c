@@ -18,6 +18,12 @@ bool ks_text_starts(const char *text, const char *prefix)
            strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+bool ks_text_ends(const char *text, const char *suffix)
+{
+    return text && suffix && strlen(text) >= strlen(suffix) &&
+           strcmp(text + strlen(text) - strlen(suffix), suffix) == 0;
+}
+
 bool ks_text_begins(const char *text, const char *prefix)
 {
     return text && prefix && strncasecmp(text, prefix, strlen(prefix)) == 0;

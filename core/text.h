@@ -6,6 +6,7 @@
 /* These accept NULL, which equals nothing. */
 bool ks_text_is(const char *a, const char *b);
 bool ks_text_starts(const char *text, const char *prefix);
+bool ks_text_ends(const char *text, const char *suffix);
 bool ks_text_begins(const char *text, const char *prefix); /* in any letter case */
 
 /* The position of `text` in a NULL-terminated list, or -1. */

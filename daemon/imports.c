@@ -4,6 +4,8 @@
 #include "core/text.h"
 #include "daemon/fetch.h"
 #include "daemon/log.h"
+#include "daemon/models_change.h"
+#include "daemon/models_upload.h"
 #include "storage/runs.h"
 
 #include <errno.h>
@@ -31,6 +33,7 @@ struct ks_imports {
 
 struct ks_upload {
     struct ks_imports *imports;
+    struct ks_model_upload *model; /* which then takes the bytes instead of the worker */
     struct ks_watch watch;
     struct ks_child child;
     int fd;      /* to the worker's standard input; -1 once it needs no more */
@@ -61,6 +64,7 @@ int ks_imports_open(struct ks_imports **out, struct ks_service *service, struct 
     if (ks_imports_open_local(out, ks_service_settings(service), eventfd(0, EFD_CLOEXEC), err))
         return -1;
     (*out)->store = ks_service_store(service);
+    ks_models_tidy((*out)->settings);
     return 0;
 }
 
@@ -105,6 +109,8 @@ static void release(struct ks_upload *upload)
 {
     end_input(upload);
     ks_child_stop(&upload->child);
+    ks_model_upload_free(upload->model);
+    upload->model = NULL;
     upload->imports->under_way -= upload->placed;
     upload->placed = false;
 }
@@ -144,8 +150,8 @@ static int start_worker(struct ks_upload *upload, const char *content_type, json
                          err);
 }
 
-int ks_upload_begin(struct ks_upload **out, struct ks_imports *imports, int64_t size,
-                    const char *content_type, json_t *given, struct ks_error *err)
+static int begin(struct ks_upload **out, struct ks_imports *imports, bool model, int64_t size,
+                 const char *content_type, json_t *given, struct ks_error *err)
 {
     const struct ks_settings *settings = imports->settings;
     if (imports->stopping)
@@ -158,17 +164,34 @@ int ks_upload_begin(struct ks_upload **out, struct ks_imports *imports, int64_t 
     *upload = (struct ks_upload){imports, .fd = -1, .placed = true,
                                  .values_given =
                                      json_object_size(given) > !!json_object_get(given, "name")};
-    int status = imports->under_way++ < settings->max_uploads
-                     ? start_worker(upload, content_type, given, err)
-                     : ks_fail(err, KS_E_BUSY,
-                               "%lld imports are already under way, which is the daemon's "
-                               "max_uploads; try again",
-                               (long long)settings->max_uploads);
+    int status;
+    if (imports->under_way++ >= settings->max_uploads)
+        status = ks_fail(err, KS_E_BUSY,
+                         "%lld imports or models are already under way, which is the daemon's "
+                         "max_uploads; try again",
+                         (long long)settings->max_uploads);
+    else if (model)
+        status = ks_model_upload_begin(&upload->model, settings, imports->stop_fd, size,
+                                       content_type, given, err);
+    else
+        status = start_worker(upload, content_type, given, err);
     if (status) {
         ks_upload_free(upload);
         *out = NULL;
     }
     return status;
+}
+
+int ks_upload_begin(struct ks_upload **out, struct ks_imports *imports, int64_t size,
+                    const char *content_type, json_t *given, struct ks_error *err)
+{
+    return begin(out, imports, false, size, content_type, given, err);
+}
+
+int ks_upload_begin_model(struct ks_upload **out, struct ks_imports *imports, int64_t size,
+                          const char *content_type, json_t *given, struct ks_error *err)
+{
+    return begin(out, imports, true, size, content_type, given, err);
 }
 
 /* A worker that has answered or died reads no more, and ks_upload_finish hears why. */
@@ -192,6 +215,8 @@ int ks_upload_add(struct ks_upload *upload, const char *bytes, size_t size)
     upload->size += (int64_t)size;
     if (check_size(upload->imports->settings, upload->size, &upload->failure))
         upload->failed = true;
+    if (!upload->failed && upload->model)
+        upload->failed = ks_model_upload_add(upload->model, bytes, size, &upload->failure);
     for (size_t done = 0; !upload->failed && upload->fd >= 0 && done < size;) {
         ssize_t sent = send(upload->fd, bytes + done, size - done, MSG_DONTWAIT | MSG_NOSIGNAL);
         if (sent >= 0)
@@ -294,6 +319,15 @@ int ks_upload_finish(json_t **reply, struct ks_upload *upload, struct ks_error *
     ks_haul_clear(&haul);
     release(upload);
     return failed ? -1 : 0;
+}
+
+int ks_upload_finish_model(json_t **reply, bool *created, struct ks_upload *upload,
+                           struct ks_error *err)
+{
+    *err = upload->failure;
+    int status = upload->failed ? -1 : ks_model_upload_finish(reply, created, upload->model, err);
+    release(upload);
+    return status && err->code == KS_E_INTERRUPTED ? stopping(err) : status;
 }
 
 void ks_upload_free(struct ks_upload *upload)

@@ -20,11 +20,17 @@ void ks_imports_free(struct ks_imports *imports); /* once no upload is left; acc
 /* `size` is KS_NULL if it is not known. `given` is the request's query. */
 int ks_upload_begin(struct ks_upload **out, struct ks_imports *imports, int64_t size,
                     const char *content_type, json_t *given, struct ks_error *err);
+/* The same for a model, whose size and place among the uploads count as an import's do. */
+int ks_upload_begin_model(struct ks_upload **out, struct ks_imports *imports, int64_t size,
+                          const char *content_type, json_t *given, struct ks_error *err);
 /* Waits while the worker is behind. After a failure it drops what it is given, and
  * ks_upload_finish reports why. What follows a fault in the file is dropped without failing. */
 int ks_upload_add(struct ks_upload *upload, const char *bytes, size_t size);
 /* The reply has runs and warnings. */
 int ks_upload_finish(json_t **reply, struct ks_upload *upload, struct ks_error *err);
+/* The reply is the stored model, which is new if `created`. */
+int ks_upload_finish_model(json_t **reply, bool *created, struct ks_upload *upload,
+                           struct ks_error *err);
 
 struct ks_haul {
     struct ks_run *runs; /* their ids are not yet set */

@@ -11,4 +11,12 @@
 enum { KS_MODEL_ID_SIZE = 72 };
 int ks_models_resolve(char path[PATH_MAX], char id[KS_MODEL_ID_SIZE],
                       const struct ks_settings *settings, const char *model, struct ks_error *err);
+
+/* Whether it is a model in one of the operator's folders, and then its real path. */
+bool ks_models_in_folders(char path[PATH_MAX], const struct ks_settings *settings,
+                          const char *model);
+/* Steps through the setting model_dirs. Returns false at its end. */
+bool ks_models_next_folder(char out[PATH_MAX], const char **list);
+/* For the daemon's start. */
+int ks_models_check_folders(const struct ks_settings *settings, struct ks_error *err);
 #endif

@@ -4,6 +4,7 @@
 #include "core/paths.h"
 #include "core/text.h"
 #include "daemon/admission.h"
+#include "daemon/models.h"
 #include "daemon/monitor.h"
 #include "daemon/runner.h"
 #include "storage/jobs.h"
@@ -68,7 +69,8 @@ int ks_service_open(struct ks_service **out, const struct ks_settings *settings,
     pthread_cond_init(&service->changed, NULL);
     ks_host_name(service->inventory.host);
     service->node.host = service->inventory.host;
-    if (!lock_folder(service, err) && !ks_store_open(&service->store, settings->data, err) &&
+    if (!ks_models_check_folders(settings, err) && !lock_folder(service, err) &&
+        !ks_store_open(&service->store, settings->data, err) &&
         !ks_queue_join(service->store, &service->node, err) &&
         !ks_inventory_take(&service->inventory, settings, service->node.uuid, KS_REACH_TOOLS, err))
         return 0;

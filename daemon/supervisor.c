@@ -1,12 +1,12 @@
 #include "daemon/supervisor.h"
 
 #include "core/frame.h"
+#include "core/paths.h"
 #include "core/text.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <limits.h>
 #include <poll.h>
 #include <signal.h>
@@ -103,13 +103,6 @@ static int watch(pid_t child, int signals, bool graceful)
     return status;
 }
 
-static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *walk)
-{
-    (void)info, (void)type, (void)walk;
-    remove(path);
-    return 0;
-}
-
 int ks_supervise(const char *supervision, const char *scratch_root, char *const *argv)
 {
     int mode = ks_text_index(ks_supervision_names, supervision);
@@ -137,7 +130,7 @@ int ks_supervise(const char *supervision, const char *scratch_root, char *const 
     close(KS_FRAME_FD);
     int status = child > 0 ? watch(child, signals, mode == KS_GRACEFUL) : W_EXITCODE(127, 0);
     kill_descendants();
-    nftw(scratch, remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+    ks_path_remove_all(scratch);
     send(KS_CONTROL_FD, &status, sizeof status, MSG_NOSIGNAL);
     return 0;
 }

@@ -8,6 +8,7 @@ import gzip
 import itertools
 import os
 import re
+import runpy
 import shutil
 import sqlite3
 import subprocess
@@ -69,9 +70,20 @@ def uploads() -> Iterator[bytes]:
                 yield b"\n" + b"".join(part % file for file in group) + b"--b--\r\n"
 
 
+def models() -> Iterator[bytes]:
+    write = runpy.run_path(str(TESTS / "blackbox/onnxfiles.py"))
+    yield b"\n" + write["dense_external"]("sub/weights.bin")[0]
+    yield b"2x3x8x8\n" + write["image"](("N", 3, None, None))
+    yield b"input_ids:2x16,attention_mask:2x16\n" + write["text"]()
+    for hide in write["PLACES"].values():
+        yield b"\n" + hide(write["tensor"]("t", [2, 2], location="w"))
+
+
 def seeds(target: str) -> Iterator[bytes]:
     if target == "upload":
         yield from uploads()
+    elif target == "onnx":
+        yield from models()
     elif target == "scan":
         yield from (content for _, content in fixtures("*/*.json"))
     else:

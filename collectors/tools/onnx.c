@@ -44,10 +44,10 @@ static const struct stranger {
     {0, MAGIC("{"), "JSON"},
 };
 
-static const char *recognise(int fd)
+static const char *recognise(int fd, int64_t offset, int64_t bytes)
 {
     char head[512];
-    ssize_t size = pread(fd, head, sizeof head, 0);
+    ssize_t size = pread(fd, head, (size_t)ks_min(sizeof head, bytes), offset);
     for (const struct stranger *row = strangers; row < strangers + KS_COUNT(strangers); row++)
         if (size >= (ssize_t)(row->at + row->size) &&
             !memcmp(head + row->at, row->magic, row->size))
@@ -55,16 +55,14 @@ static const char *recognise(int fd)
     return NULL;
 }
 
-int ks_onnx_read(json_t **out, int fd, const char *name, struct ks_error *err)
+int ks_onnx_read(json_t **out, int fd, int64_t offset, int64_t size, const char *name,
+                 struct ks_error *err)
 {
-    struct stat file;
-    if (fstat(fd, &file) || !S_ISREG(file.st_mode))
-        return ks_fail(err, KS_E_INVALID, "%.200s is not a file", name);
-    if (!file.st_size)
+    if (!size)
         return ks_fail(err, KS_E_INVALID, "%.200s is empty", name);
-    if (!ks_onnx_read_graph(out, fd, file.st_size, err))
+    if (!ks_onnx_read_graph(out, fd, offset, size, err))
         return 0;
-    const char *what = recognise(fd);
+    const char *what = recognise(fd, offset, size);
     if (what)
         return ks_fail(err, KS_E_INVALID, "%.200s is no ONNX file: it is %s", name, what);
     return err->code == KS_E_INVALID ? ks_fail(err, err->code, "%.200s %s", name, err->message)
@@ -124,7 +122,10 @@ int ks_onnx_describe(json_t **out, const char *path, struct ks_error *err)
     if (fd < 0)
         return ks_fail(err, KS_E_INVALID, "cannot open %.200s: %s", name, strerror(errno));
     json_auto_t *description = NULL, *sizes = json_object();
-    int status = ks_onnx_read(&description, fd, name, err);
+    struct stat file;
+    int status = !fstat(fd, &file) && S_ISREG(file.st_mode)
+                     ? ks_onnx_read(&description, fd, 0, file.st_size, name, err)
+                     : ks_fail(err, KS_E_INVALID, "%.200s is not a file", name);
     close(fd);
     if (status ||
         measure_files(sizes, json_object_get(description, "external"), folder, name, err) ||

@@ -16,9 +16,10 @@
  *
  * A damaged file, and external data outside the file's folder, are KS_E_INVALID. */
 int ks_onnx_describe(json_t **out, const char *path, struct ks_error *err);
-/* The same for an open file, which messages call `name`. Its external files are not looked for, and
- * "external" is an object with the bytes that each must have. */
-int ks_onnx_read(json_t **out, int fd, const char *name, struct ks_error *err);
+/* The same for a stretch of an open file, which messages call `name`. Its external files are not
+ * looked for, and "external" is an object with the bytes that each must have. */
+int ks_onnx_read(json_t **out, int fd, int64_t offset, int64_t size, const char *name,
+                 struct ks_error *err);
 /* Makes that object the list, once each file has proved long enough. `sizes` has the bytes of those
  * that exist. */
 int ks_onnx_check_external(json_t *description, const json_t *sizes, const char *name,

@@ -302,10 +302,11 @@ static const char *main_precision(const struct reader *reader)
     return name;
 }
 
-int ks_onnx_read_graph(json_t **out, int fd, int64_t size, struct ks_error *err)
+int ks_onnx_read_graph(json_t **out, int fd, int64_t offset, int64_t size, struct ks_error *err)
 {
     json_auto_t *inputs = json_array(), *outputs = json_array(), *external = json_object();
-    struct reader reader = {.wire = {.fd = fd, .size = size}, .external = external};
+    struct reader reader = {.wire = {.fd = fd, .offset = offset, .size = size},
+                            .external = external};
     struct ks_wire *wire = &reader.wire;
     struct ks_span model = {0, size};
     struct ks_field graph = ks_wire_find(wire, model, MODEL_GRAPH);

@@ -1,11 +1,14 @@
 /* While shapes are being settled, an input's "shape" is its dims with more and more numbers. */
 #include "collectors/tools/onnx.h"
+#include "core/model.h"
+#include "core/model_files.h"
 #include "core/text.h"
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 
-enum { MAX_RANK = 32, MAX_INPUT_BYTES = 1024, MAX_SHOWN_BYTES = 360 };
+enum { MAX_NAME_BYTES = 1024, MAX_SHOWN_BYTES = 360 };
 #define MAX_ELEMENTS (INT64_C(1) << 40)
 
 enum role { BATCH, SEQUENCE, NO_ROLE };
@@ -103,67 +106,46 @@ static int assign(const json_t *inputs, struct place place, int64_t number, stru
     return 0;
 }
 
-struct given {
-    const char *name; /* or NULL */
-    size_t rank;
-    int64_t dims[MAX_RANK];
-};
-
-static bool parse_given(struct given *out, char *text)
+static int give_shape(const json_t *inputs, json_t *input, const struct ks_model_input *given,
+                      struct ks_error *err)
 {
-    char *colon = strrchr(text, ':'), *rest = colon ? colon + 1 : text;
-    if (colon)
-        *colon = '\0';
-    *out = (struct given){.name = colon ? ks_text_trim(text) : NULL};
-    for (char *word; (word = strsep(&rest, "xX")); out->rank++)
-        if (out->rank == MAX_RANK || !ks_text_int(ks_text_trim(word), &out->dims[out->rank]) ||
-            out->dims[out->rank] < 1)
-            return false;
-    return true;
+    bool ranked = json_is_array(shape_of(input));
+    if (!ranked && ks_json_put(input, "shape", json_array(), err))
+        return -1;
+    char *rest = (char *)given->rest;
+    for (size_t axis = 0; axis < given->rank; axis++) {
+        int64_t size = axis ? strtoll(rest + 1, &rest, 10) : given->leading[0];
+        if ((!ranked && ks_json_push(shape_of(input), json_string(""), err)) ||
+            assign(inputs, (struct place){input, axis}, size, err))
+            return -1;
+    }
+    return 0;
 }
 
-static int apply_given(const json_t *inputs, const struct given *given, struct ks_error *err)
+static int apply_given(const json_t *inputs, const struct ks_model_input *given,
+                       struct ks_error *err)
 {
+    char name[MAX_NAME_BYTES];
+    snprintf(name, sizeof name, "%.*s", given->name_length, given->name);
     size_t i, served = 0;
     json_t *input;
     json_array_foreach (inputs, i, input) {
-        bool ranked = json_is_array(shape_of(input)),
-             fits = !ranked || rank_of(input) == given->rank;
-        if (given->name ? !ks_text_is(given->name, ks_json_text(input, "name")) : !fits)
+        bool fits = !json_is_array(shape_of(input)) || rank_of(input) == given->rank;
+        if (*name ? !ks_text_is(name, ks_json_text(input, "name")) : !fits)
             continue;
         if (!fits)
-            return ks_fail(err, KS_E_INVALID, "input: \"%.80s\" has %zu dimensions, not %zu",
-                           given->name, rank_of(input), given->rank);
-        if (!ranked && ks_json_put(input, "shape", json_array(), err))
+            return ks_fail(err, KS_E_INVALID, "input: \"%.80s\" has %zu dimensions, not %zu", name,
+                           rank_of(input), given->rank);
+        if (give_shape(inputs, input, given, err))
             return -1;
-        for (size_t axis = 0; axis < given->rank; axis++)
-            if ((!ranked && ks_json_push(shape_of(input), json_string(""), err)) ||
-                assign(inputs, (struct place){input, axis}, given->dims[axis], err))
-                return -1;
         served++;
     }
     if (served)
         return 0;
-    if (given->name)
-        return ks_fail(err, KS_E_INVALID, "input: the model has no input \"%.80s\"", given->name);
+    if (*name)
+        return ks_fail(err, KS_E_INVALID, "input: the model has no input \"%.80s\"", name);
     return ks_fail(err, KS_E_INVALID, "input: the model has no input of %zu dimensions",
                    given->rank);
-}
-
-static int apply_input(const json_t *inputs, const char *text, struct ks_error *err)
-{
-    char copy[MAX_INPUT_BYTES + 1], *rest = copy;
-    bool whole = snprintf(copy, sizeof copy, "%s", text) < (int)sizeof copy;
-    for (char *piece; (piece = strsep(&rest, ","));) {
-        struct given given;
-        if (!whole || !parse_given(&given, piece) || (!given.name && strchr(text, ',')))
-            return ks_fail(err, KS_E_INVALID,
-                           "input: \"%.100s\" is not like 1x3x224x224 or ids:1x128,mask:1x128",
-                           text);
-        if (apply_given(inputs, &given, err))
-            return -1;
-    }
-    return 0;
 }
 
 static struct place first_open(const json_t *inputs, enum role role, size_t least_rank)
@@ -175,13 +157,13 @@ static struct place first_open(const json_t *inputs, enum role role, size_t leas
     return (struct place){0};
 }
 
-static struct place first_fixed(const json_t *inputs, enum role role)
+static struct place first_settled(const json_t *inputs, enum role role)
 {
     struct place place = {0};
     for (size_t i = 0; next_place(&place, &i, inputs);) {
         bool sequence_first = role_at((struct place){place.input, 0}) == SEQUENCE;
         size_t axis = role == SEQUENCE || (sequence_first && rank_of(place.input) > 2);
-        if (place.axis == axis && rank_of(place.input) > 1 && !symbol_at(place) &&
+        if (place.axis == axis && rank_of(place.input) > 1 &&
             json_integer_value(value_at(place)) > 0 && (role == BATCH || holds_tokens(place.input)))
             return place;
     }
@@ -194,7 +176,7 @@ static struct place find_anchor(const json_t *inputs, enum role role)
 {
     struct place place = first_open(inputs, role, 2);
     if (!place.input)
-        place = first_fixed(inputs, role);
+        place = first_settled(inputs, role);
     return place.input ? place : first_open(inputs, role, 1);
 }
 
@@ -262,8 +244,11 @@ static int settle(json_t *description, const json_t *params, struct ks_error *er
             return -1;
     char scratch[KS_SCALAR_SIZE];
     const char *text = ks_json_scalar(json_object_get(params, "input"), scratch);
+    for (struct ks_model_input given; text;)
+        if (ks_model_next_input(&given, &text, err) || apply_given(inputs, &given, err))
+            return -1;
     json_object_del(description, "sequence");
-    if ((text && apply_input(inputs, text, err)) || settle_role(description, params, BATCH, err) ||
+    if (settle_role(description, params, BATCH, err) ||
         settle_role(description, params, SEQUENCE, err))
         return -1;
     json_array_foreach (inputs, i, input)
@@ -272,31 +257,16 @@ static int settle(json_t *description, const json_t *params, struct ks_error *er
     return 0;
 }
 
-static void show_input(struct ks_buf *out, const json_t *input)
-{
-    const json_t *dims = json_object_get(input, "dims");
-    char scratch[KS_SCALAR_SIZE];
-    ks_buf_join(out, ", ", ks_json_text(input, "name"));
-    ks_buf_printf(out, " %s [%s", ks_json_text(input, "type"), json_is_array(dims) ? "" : "...");
-    for (size_t axis = 0; axis < json_array_size(dims); axis++) {
-        const char *dim = ks_json_scalar(json_array_get(dims, axis), scratch);
-        ks_buf_printf(out, "%s%s", axis ? ", " : "", *dim ? dim : "?");
-    }
-    ks_buf_puts(out, "]");
-}
-
 int ks_onnx_settle_shapes(json_t *description, const json_t *params, struct ks_error *err)
 {
     if (!settle(description, params, err))
         return 0;
     struct ks_buf shown = KS_BUF(MAX_SHOWN_BYTES);
-    size_t i;
-    json_t *input;
-    json_array_foreach (json_object_get(description, "inputs"), i, input)
-        show_input(&shown, input);
+    ks_model_show_inputs(&shown, json_object_get(description, "inputs"), SIZE_MAX);
     if (err->code == KS_E_INVALID)
         ks_error_set(err, KS_E_INVALID, "%s. The model's inputs: %s%s", err->message,
-                     i ? ks_buf_text(&shown) : "none", shown.over_limit ? "..." : "");
+                     shown.size || shown.over_limit ? ks_buf_text(&shown) : "none",
+                     shown.over_limit ? "..." : "");
     ks_buf_free(&shown);
     return -1;
 }

@@ -13,7 +13,7 @@ static unsigned char byte_at(struct ks_wire *wire, int64_t at)
 {
     if (at < wire->window_at || at >= wire->window_at + wire->window_size) {
         wire->window_at = at;
-        wire->window_size = pread(wire->fd, wire->window, sizeof wire->window, at);
+        wire->window_size = pread(wire->fd, wire->window, sizeof wire->window, wire->offset + at);
         if (wire->window_size <= 0) {
             ks_wire_refuse(wire, "cannot be read: %s",
                            wire->window_size ? strerror(errno) : "it has become shorter");

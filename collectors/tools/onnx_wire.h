@@ -6,7 +6,7 @@
 
 struct ks_wire {
     int fd;
-    int64_t size;
+    int64_t offset, size; /* of the message in the file; spans count from its start */
     bool failed;
     struct ks_error fault; /* its message goes on from the file's name */
     int64_t window_at, window_size;

@@ -5,14 +5,17 @@ from runfiles import upload
 BOUNDARY = b"f0c1a9e27b4d"
 
 
-def upload_files(daemon, files, query=()):
-    """`files` are pairs of a name and a content."""
+def form(files):
+    """The body and its headers. `files` are pairs of a name and a content."""
     part = b'--%b\r\nContent-Disposition: form-data; name="file"; filename="%b"\r\n\r\n%b\r\n'
     parts = [part % (BOUNDARY, name.encode(), content) for name, content in files]
     media = f"multipart/form-data; boundary={BOUNDARY.decode()}"
-    return upload(
-        daemon, b"".join(parts) + b"--%b--\r\n" % BOUNDARY, query, {"Content-Type": media}
-    )
+    return b"".join(parts) + b"--%b--\r\n" % BOUNDARY, {"Content-Type": media}
+
+
+def upload_files(daemon, files, query=()):
+    body, headers = form(files)
+    return upload(daemon, body, query, headers)
 
 
 def imported(daemon, files, query=()):

@@ -106,6 +106,33 @@ def text(dims=("batch", "sequence"), kind="fp32", words=128):
     return model(graph(nodes, inputs, [value("y", [*dims, 8], kind)], tensors))
 
 
+def holding(attribute):
+    """A graph whose one node has that attribute."""
+    return graph([node("Constant", [], ["y"], attributes=[attribute])], [], [value("y", [1])])
+
+
+def only(weight):
+    return graph([], [], [], [weight])
+
+
+# For each place where a tensor can be: what makes a model with a given tensor there.
+PLACES = {
+    "weight": lambda t: model(only(t)),
+    "sparse values": lambda t: model(field(15, field(1, t))),
+    "sparse indices": lambda t: model(field(15, field(2, t))),
+    "attribute": lambda t: model(holding(field(5, t))),
+    "attribute list": lambda t: model(holding(field(10, t))),
+    "sparse attribute": lambda t: model(holding(field(22, field(1, t)))),
+    "sparse attribute list": lambda t: model(holding(field(23, field(2, t)))),
+    "subgraph": lambda t: model(holding(field(6, only(t)))),
+    "subgraph list": lambda t: model(holding(field(11, holding(field(5, t))))),
+    "function": lambda t: dense() + field(25, field(7, field(5, field(5, t)))),
+    "function default": lambda t: dense() + field(25, field(11, field(5, t))),
+    "training start": lambda t: dense() + field(20, field(1, only(t))),
+    "training step": lambda t: dense() + field(20, field(2, only(t))),
+}
+
+
 def write(path, content, others=None):
     for name, data in {path.name: content, **(others or {})}.items():
         (path.parent / name).parent.mkdir(parents=True, exist_ok=True)

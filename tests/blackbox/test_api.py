@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 import pytest
 from openapi_spec_validator import OpenAPIV31SpecValidator
 
+import onnxfiles
 from contract import assert_refused
 from harness import API
 from jobs import instant, post, quick
@@ -44,9 +45,11 @@ def test_the_description_has_the_promised_routes(cpu):
 
 
 def test_every_described_get_answers(cpu, done):
+    model = cpu.request("POST", API + "/models", onnxfiles.dense()).json()["id"]
     for template in (path for path, item in cpu.description["paths"].items() if "get" in item):
         path = template.replace("jobs/{id}", f"jobs/{done['id']}")
         path = path.replace("runs/{id}", f"runs/{done['runs'][0]}")
+        path = path.replace("models/{id}", f"models/{model}")
         if path.endswith("/compare"):
             path += "?base={}&test={}".format(*done["runs"])
         if path.endswith("/classify"):

@@ -13,6 +13,7 @@ from jobs import instant, post
 from rig import Lab, descendants, proc_strings
 
 SCOPES = ["read", "submit", "exec", "admin"]
+NEEDED = {"get": "read", "post": "submit", "delete": "admin"}
 PUBLIC = {"/", "/healthz", API + "/openapi.json"}
 JOB = json.dumps(instant()).encode()
 
@@ -91,7 +92,7 @@ def test_every_route_against_a_scope(closed, scope):
     headers = bearer(tokens[scope]) if scope else {}
     for template, operations in daemon.description["paths"].items():
         for method, operation in operations.items():
-            needed = None if template in PUBLIC else {"get": "read", "post": "submit"}[method]
+            needed = None if template in PUBLIC else NEEDED[method]
             assert operation["security"] == ([{"token": [needed]}] if needed else [])
             reply = daemon.request(method.upper(), template.replace("{id}", "9999"), None, headers)
             if needed is None or scope in (needed, "admin"):

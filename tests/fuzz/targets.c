@@ -2,6 +2,7 @@
 #include "analysis/names.h"
 #include "collectors/import/format.h"
 #include "collectors/import/import.h"
+#include "collectors/tools/onnx.h"
 #include "core/set.h"
 #include "core/text.h"
 #include "tests/fuzz/oracle.h"
@@ -10,6 +11,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 enum { MAX_UNPACKED_BYTES = 4 << 20, MAX_VALUE_BYTES = 1024, MAX_SQL_STEPS = 1000000 };
 
@@ -134,10 +137,42 @@ static void fuzz_names(const char *data, size_t size)
     free(name);
 }
 
+static void check_settled(const json_t *description)
+{
+    size_t i, axis;
+    json_t *input, *size;
+    require(ks_json_int(description, "batch") > 0, "a model has no batch", "");
+    json_array_foreach (json_object_get(description, "inputs"), i, input)
+        json_array_foreach (json_object_get(input, "shape"), axis, size)
+            require(json_is_integer(size), "a shape is left open", ks_json_text(input, "name"));
+}
+
+/* The first line is the parameter `input`, if it is not empty. */
+static void fuzz_onnx(const char *data, size_t size)
+{
+    const char *end = memchr(data, '\n', size);
+    if (!end)
+        return;
+    json_auto_t *description = NULL, *params = json_object();
+    if (end > data)
+        json_object_set_new(params, "input", json_stringn(data, (size_t)(end - data)));
+    struct ks_error err = {KS_E_FAILED, "a failure that sets no error"};
+    int fd = memfd_create("model", 0), offset = (int)(end + 1 - data);
+    require(write(fd, data, size) == (ssize_t)size, "no file", "out of memory");
+    if (ks_onnx_read(&description, fd, offset, (int64_t)size - offset, "it", &err) ||
+        ks_onnx_settle_shapes(description, params, &err))
+        require(err.code == KS_E_INVALID || err.code == KS_E_UNSUPPORTED,
+                "the reply would be a 5xx", err.message);
+    else
+        check_settled(description);
+    close(fd);
+}
+
 static const struct target {
     const char *name;
     void (*run)(const char *data, size_t size);
-} others[] = {{"upload", fuzz_upload}, {"scan", fuzz_scan}, {"names", fuzz_names}};
+} others[] = {
+    {"upload", fuzz_upload}, {"scan", fuzz_scan}, {"names", fuzz_names}, {"onnx", fuzz_onnx}};
 
 static void (*run)(const char *data, size_t size);
 
