@@ -139,6 +139,8 @@ void ks_find_builder_varies_pair(struct ks_finding *out, const struct ks_explana
         ks_buf_join(&out->message, " ", leads[side]);
         describe(&out->message, &sides[side]);
     }
+    if (of->work.count)
+        ks_buf_puts(&out->message, " The rows and their causes are those of each side's build 0.");
     ks_add_evidence(out, json_pack("{so so}", "difference", ks_json_from_real(expm1(difference)),
                                    "within_spread", compared ? json_boolean(within) : json_null()));
     if (within)

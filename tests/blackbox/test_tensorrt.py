@@ -83,7 +83,8 @@ class Trtexec:
         return {word for word in self.calls(flag)[-1]["flags"] if not word.startswith(named)}
 
     def job(self, model="net", fields=None, **params):
-        params = {"model": str(self.models / f"{model}.onnx"), **params}
+        path = self.models / f"{model}.onnx"
+        params = {"model": str(path) if path.exists() else model, **params}
         brief = {"min_rounds": 3, "max_rounds": 3, "energy": False}
         return {"workload": "tensorrt", "params": params, **brief, **(fields or {})}
 
@@ -326,8 +327,8 @@ def test_a_failure_quotes_its_cause(trt, fault, params, status, quote):
     trt.configure(fault=fault)
     run = trt.run(**{"batch": 8, **params})
     assert run["status"] == status
-    assert quote in run["reason"]
-    assert fault == "hang" or run["reason"].endswith(quote)
+    assert run["reason"].endswith(quote)
+    assert "&&&&" not in run["reason"]
 
 
 def test_what_was_survived_is_no_failure(trt):
@@ -346,6 +347,7 @@ def test_what_was_survived_is_no_failure(trt):
         ("8.6.1", "net", {"precision": "bf16"}, "has no --bf16"),
         ("11.1.0", "net", {"precision": "fp16"}, "only in its own types"),
         ("11.1.0", "net", {"precision": "int8"}, "QuantizeLinear"),
+        ("11.1.0", "resnet50", {"precision": "int8"}, "QuantizeLinear"),
         ("10.3.0", "net", {"precision": "fp8"}, "QuantizeLinear"),
         ("10.3.0", "half", {}, "use precision=fp16"),
         ("10.3.0", "quantised", {"precision": "fp16"}, "is quantised"),

@@ -87,7 +87,9 @@ static int check_pace(const struct ks_run *run, struct pace pace, struct ks_erro
 static int read_timing(struct ks_run *out, const char *times, struct pace pace,
                        struct ks_error *err)
 {
-    if (ks_tool_read(out, (const char *[]){LOG, times, NULL}, err))
+    /* The summary stands without its samples. */
+    if (ks_tool_read(out, (const char *[]){LOG, times, NULL}, err) &&
+        (!times || ks_tool_read(out, (const char *[]){LOG, NULL}, err)))
         return -1;
     if (out->head.status != KS_RUN_OK)
         return ks_fail(err, out->head.status == KS_RUN_OUT_OF_MEMORY ? KS_E_NO_MEMORY : KS_E_FAILED,
@@ -155,7 +157,9 @@ static int settle_trace(struct ks_drive *drive, const struct ks_run *said, struc
     }
     struct pace timed = pace_of(drive, 0);
     if (!timed.graph && timed.streams == 1) {
-        head->latency_ns.median = said->head.latency_ns.median;
+        /* Against the rounds of other builds, it would not show what tracing costs. */
+        if (ks_json_int(drive->state, "builds") == 1)
+            head->latency_ns.median = said->head.latency_ns.median;
         return 0;
     }
     head->idle_ns = KS_NULL;

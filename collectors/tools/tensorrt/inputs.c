@@ -205,6 +205,8 @@ static int write_values(const char *path, const json_t *input, size_t bytes, str
     bool zeros = strcasestr(name, "type") || strcasestr(name, "segment");
     bool ones =
         bytes == 1 || strcasestr(name, "mask") || strcasestr(name, "pos") || rank_of(input) < 2;
+    /* Any table has two rows. */
+    uint64_t choices = strcasestr(name, "ids") || strcasestr(name, "token") ? TOKENS : 2;
     int64_t count = 1;
     for (size_t axis = 0; axis < rank_of(input); axis++)
         count *= size_at(input, axis);
@@ -212,7 +214,7 @@ static int write_values(const char *path, const json_t *input, size_t bytes, str
     for (int64_t i = 0; file && i < count && !ferror(file); i++) {
         unsigned char little_endian[8] = {zeros  ? 0
                                           : ones ? 1
-                                                 : ks_random_bits(1, (uint64_t)i) % TOKENS};
+                                                 : ks_random_bits(1, (uint64_t)i) % choices};
         fwrite(little_endian, 1, bytes, file);
     }
     if (!file || (ferror(file) | fclose(file)))

@@ -34,6 +34,7 @@ static const char *const recoveries[] = {"Skipping tactic", "Engine built in", "
 
 struct scan {
     char quotes[QUOTES][QUOTE_BYTES], echo[QUOTE_BYTES], shortage[QUOTE_BYTES];
+    char recent[2][QUOTE_BYTES]; /* other lines, the later one last */
     size_t count;
     bool goes_on; /* the last error ends in a colon */
 };
@@ -70,16 +71,19 @@ static void read_error(struct scan *scan, struct ks_trt_line line)
         snprintf(quote_at(scan, 0), QUOTE_BYTES, "%s", message);
         scan->count += !scan->count || strcmp(quote_at(scan, 0), quote_at(scan, 1)) != 0;
         scan->goes_on = message[strlen(message) - 1] == ':';
+    } else if (*message && !ks_text_starts(message, "&&&&")) {
+        memcpy(scan->recent[0], scan->recent[1], QUOTE_BYTES);
+        snprintf(scan->recent[1], QUOTE_BYTES / 2, "%s", message);
     }
 }
 
 /* The builder skips the tactics that it has no memory for, and then finds none for the layer. */
 static void conclude(struct ks_trtexec_log *out, struct scan *scan)
 {
-    size_t room = sizeof out->errors - 1, kept = 0;
+    size_t room = sizeof out->quote - 1, kept = 0;
     while (kept < scan->count && kept < QUOTES && strlen(quote_at(scan, kept + 1)) + 3 <= room)
         room -= strlen(quote_at(scan, ++kept)) + 3;
-    struct ks_buf text = KS_BUF(2 * sizeof out->errors);
+    struct ks_buf text = KS_BUF(2 * sizeof out->quote);
     for (; kept; kept--)
         ks_buf_join(&text, " | ", quote_at(scan, kept));
     for (size_t back = 1; back <= scan->count && back <= QUOTES; back++)
@@ -89,7 +93,12 @@ static void conclude(struct ks_trtexec_log *out, struct scan *scan)
         out->no_memory = true;
         ks_buf_join(&text, " | earlier: ", scan->shortage);
     }
-    snprintf(out->errors, sizeof out->errors, "%s", text.size ? text.data : scan->echo);
+    const char *otherwise[] = {scan->recent[0], scan->recent[1], scan->echo};
+    for (size_t i = 0; i < KS_COUNT(otherwise) && !scan->count; i++)
+        if (*otherwise[i])
+            ks_buf_join(&text, " | ", otherwise[i]);
+    out->has_error = scan->count;
+    snprintf(out->quote, sizeof out->quote, "%s", ks_buf_text(&text));
     ks_buf_free(&text);
 }
 

@@ -156,14 +156,13 @@ int ks_trtexec_check(const struct ks_trtexec_line *line, struct ks_error *err)
 /* Its last lines only name the step that failed and repeat the command; the cause is further up. */
 static void quote_errors(struct ks_error *failure, const struct ks_trtexec_log *log)
 {
-    if (!*log->errors)
+    char *tail = strstr(failure->message, "; it last printed:");
+    if (!tail || !*log->quote)
         return;
-    char *quote = strstr(failure->message, "; it last printed:");
-    if (quote)
-        *quote = '\0';
+    *tail = '\0';
     bool no_memory = log->no_memory && failure->code == KS_E_FAILED;
-    ks_error_set(failure, no_memory ? KS_E_NO_MEMORY : failure->code, "%s: %s", failure->message,
-                 log->errors);
+    ks_error_set(failure, no_memory ? KS_E_NO_MEMORY : failure->code, "%s%s %s", failure->message,
+                 log->has_error ? ":" : "; it last printed:", log->quote);
 }
 
 int ks_trtexec_run(struct ks_drive *drive, struct ks_trtexec_line *line, struct ks_invocation how,

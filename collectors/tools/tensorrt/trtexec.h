@@ -37,8 +37,8 @@ int ks_trtexec_run(struct ks_drive *drive, struct ks_trtexec_line *line, struct 
 /* log.c. What a log says beyond what the importer keeps. */
 struct ks_trtexec_log {
     int64_t parse_ns;
-    bool graph_refused, no_memory;
-    char errors[560]; /* the last few that tell a cause; empty for none */
+    bool graph_refused, has_error, no_memory;
+    char quote[560]; /* the last few errors that tell a cause; without any, the last lines */
 };
 void ks_trtexec_scan(struct ks_trtexec_log *out, const char *path);
 
