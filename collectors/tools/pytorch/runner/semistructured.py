@@ -30,12 +30,13 @@ def make_contiguous(layer: nn.Module, args: Sequence[Tensor]) -> tuple[Tensor, .
     return (args[0].contiguous(), *args[1:])
 
 
-def compress(layer: nn.Linear) -> str | None:
-    """Replaces the weight if a backend gives the dense result with it. Otherwise says why not."""
+def compress(layer: nn.Linear, use_cutlass: list[bool]) -> str | None:
+    """Replaces the weight if a backend gives the dense result with it. Otherwise says why not.
+    Only that backend then stays in the list, since older versions read the switch at each call."""
     dense, problems = layer.weight.detach(), []
     trial = torch.randn(TRIAL_ROWS, dense.shape[1], dtype=dense.dtype, device=dense.device)
     wanted = nn.functional.linear(trial, dense, layer.bias).float()
-    for cutlass in (False, True):  # cuSPARSELt, or hipSPARSELt, is not in every build
+    for cutlass in list(use_cutlass):
         torch.sparse.SparseSemiStructuredTensor._FORCE_CUTLASS = cutlass
         try:
             sparse = nn.Parameter(torch.sparse.to_sparse_semi_structured(dense), False)
@@ -43,9 +44,10 @@ def compress(layer: nn.Linear) -> str | None:
             if float(error.abs().max()) <= TOLERANCE * float(wanted.abs().max()):
                 layer.weight = sparse
                 layer.register_forward_pre_hook(make_contiguous)
+                use_cutlass[:] = [cutlass]
                 return None
             problems.append("PyTorch's sparse kernel gave a wrong result")
-        except (RuntimeError, ValueError) as failure:
+        except (AssertionError, RuntimeError, ValueError) as failure:
             problems.append(failures.sentence(failure)[:300].rstrip("."))
             if failures.OUT_OF_MEMORY.search(problems[-1]):
                 raise
@@ -56,6 +58,7 @@ def apply(module: nn.Module, device: Device) -> tuple[dict[str, bool], str]:
     """Returns whether each pruned layer now runs a sparse kernel, and a note."""
     paths = dict.fromkeys(name.rpartition(".")[0] for name, _ in prune.eligible(module))
     chosen, reasons = {}, []
+    use_cutlass = [False, True]  # cuSPARSELt, or hipSPARSELt, is not in every build
     for path in paths:
         layer, reason = module.get_submodule(path), obstacle(module, device)
         parent = module.get_submodule(path.rpartition(".")[0])
@@ -65,7 +68,7 @@ def apply(module: nn.Module, device: Device) -> tuple[dict[str, bool], str]:
             reason = "PyTorch has sparse kernels only for nn.Linear"
         if not reason:
             with torch.no_grad():
-                reason = compress(layer)
+                reason = compress(layer, use_cutlass)
         chosen[path] = not reason
         reasons += [reason] if reason else []
     if not reasons:

@@ -112,12 +112,11 @@ class Server:
     def __init__(self) -> None:
         self.work: Work | None = None
         self.history: list[Message] = []
-        self.spent = False  # after a failure, such as one that a CUDA context never gets over
 
     def load(self, request: Message) -> Message:
         self.unload(request)
         request = {key: request.get(key) for key in REQUEST_KEYS}
-        if self.spent or any(disturbs(earlier, request) for earlier in self.history):
+        if any(disturbs(earlier, request) for earlier in self.history):
             sys.stdout.flush()
             os.execv(
                 sys.executable, [sys.executable, "-B", sys.argv[0], "load", json.dumps(request)]
@@ -153,13 +152,7 @@ class Server:
         try:
             return handlers[request["op"]](request)
         except Exception as error:
-            reply = failures.describe(error)
-            self.spent |= not isinstance(error, failures.Unsupported)
-        if request["op"] == "load":  # what it had allocated is in the other arms' way
-            gc.collect()
-            if (torch := sys.modules.get("torch")) and reply["error"] == "out_of_memory":
-                torch.cuda.empty_cache()
-        return reply
+            return failures.describe(error)  # the daemon then ends this process
 
 
 def serve(request: Message) -> NoReturn:
