@@ -182,6 +182,9 @@ static int choose(struct ks_buf *why, json_t *step, const char *insisted, const 
         if (why->size &&
             ks_json_push(json_object_get(step, "notes"), json_string(ks_buf_text(why)), err))
             return -1;
+        json_t *tables = json_object_get(other, "tables");
+        if (tables && ks_json_put(step, "tables", json_incref(tables), err))
+            return -1;
         return ks_suite_patch(job, other, err);
     }
     if (insisted && (!declared || !why->size) && fits(why, job, insisted, NULL, true, devices))

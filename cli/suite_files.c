@@ -40,6 +40,7 @@ static const struct ks_param alternative_fields[] = {
     {"params", KS_P_OBJECT, .min = 0},
     {"sweep", KS_P_OBJECT, .min = 0},
     {"compare", KS_P_LIST, .min = 0},
+    {"tables", KS_P_LIST, .min = 0},
     {0},
 };
 

@@ -1,6 +1,7 @@
 #include "cli/suite_queue.h"
 
 #include "cli/client.h"
+#include "cli/model.h"
 #include "cli/suite_choice.h"
 #include "cli/suite_files.h"
 
@@ -67,7 +68,7 @@ static int submit(json_t *result, const json_t *step, const json_t *report, json
                   "suite_job", json_object_get(step, "name"), "suite_run", run_name);
     if (!patch)
         return ks_fail_memory(err);
-    if (ks_suite_patch(request, patch, err) ||
+    if (ks_suite_patch(request, patch, err) || ks_model_store_local(request, command, err) ||
         ks_client_call(&job, command, (struct ks_call){"/jobs", .post = true, .body = request},
                        err))
         return ks_fail(err, err->code, "%s: %s", ks_json_text(step, "name"), err->message);

@@ -148,8 +148,11 @@ void ks_suite_view(struct ks_buf *out, const json_t *result, const json_t *step,
     enum ks_format format = ks_verdict_format(command);
     const json_t *comparison = json_object_get(result, "comparison");
     for (size_t i = 0; i < ks_pivot_count(result, "tables"); i++) {
+        json_auto_t *table = json_copy(json_array_get(json_object_get(result, "tables"), i));
+        if (step && i + 1 < ks_pivot_count(result, "tables"))
+            json_object_del(table, "systems"); /* a job's last table says what they all ran on */
         ks_buf_puts(out, "\n");
-        ks_report_pivot(out, format, KS_GUARD_FORMULAS, ks_pivot_item(result, "tables", i));
+        ks_report_pivot(out, format, KS_GUARD_FORMULAS, table);
     }
     write_reasons(out, format, json_object_get(result, "runs"));
     write_split(out, format, result, ks_json_text(step, "group"));
