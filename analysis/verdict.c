@@ -124,6 +124,27 @@ static struct ks_mean log_times(const struct ks_list *rounds, enum ks_metric met
     return mean;
 }
 
+bool ks_run_has_builds(const struct ks_run *run)
+{
+    return run->rounds.count > 1 &&
+           ((const struct ks_round *)ks_list_at(&run->rounds, 1))->build > 0;
+}
+
+/* Twice the standard error of the builds' mean. More rounds of the same builds cannot lessen it. */
+static double luck_of(const struct ks_list *rounds, enum ks_metric metric)
+{
+    struct ks_mean each[KS_MAX_BUILDS] = {0}, all = {0};
+    for (size_t i = 0; i < rounds->count; i++) {
+        const struct ks_round *round = ks_list_at(rounds, i);
+        if (round->build >= 0 && round->build < KS_MAX_BUILDS)
+            ks_mean_add(&each[round->build], round_log_ns(round, metric));
+    }
+    for (size_t i = 0; i < KS_MAX_BUILDS; i++)
+        if (each[i].count)
+            ks_mean_add(&all, each[i].value);
+    return all.count < 2 ? 0 : 2 * sqrt(all.squares / (double)(all.count * (all.count - 1)));
+}
+
 struct ks_estimate ks_estimate_paired(const struct ks_list *base, const struct ks_list *test,
                                       enum ks_metric metric)
 {
@@ -132,6 +153,7 @@ struct ks_estimate ks_estimate_paired(const struct ks_list *base, const struct k
         ks_mean_add(&estimate.spread[0],
                     round_log_ratio(ks_list_at(base, i), ks_list_at(test, i), metric));
     estimate.log_speedup = estimate.spread[0].value;
+    estimate.luck = hypot(luck_of(base, metric), luck_of(test, metric));
     return estimate;
 }
 
@@ -194,6 +216,7 @@ struct ks_estimate ks_estimate_runs(const struct ks_run *base, const struct ks_r
         estimate.spread[1] = log_times(&test->rounds, metric);
         estimate.log_speedup = estimate.spread[0].value - estimate.spread[1].value;
         estimate.base_ns = exp(estimate.spread[0].value);
+        estimate.luck = hypot(luck_of(&base->rounds, metric), luck_of(&test->rounds, metric));
     }
     estimate.rounding = rounding;
     estimate.log_speedup += log_items(test, metric) - log_items(base, metric);
@@ -208,7 +231,7 @@ double ks_estimate_radius(const struct ks_estimate *estimate, double alpha)
     double radius = ks_mean_radius(&estimate->spread[0], alpha);
     if (estimate->evidence == KS_REPEATED)
         radius = hypot(radius, ks_mean_radius(&estimate->spread[1], alpha));
-    return radius + estimate->rounding;
+    return radius + estimate->rounding + estimate->luck;
 }
 
 double ks_default_threshold_percent(enum ks_evidence evidence)

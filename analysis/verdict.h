@@ -4,6 +4,7 @@
 #include "analysis/stats.h"
 
 #define KS_ALPHA 0.05
+enum { KS_MAX_BUILDS = 64 };
 
 enum ks_verdict { KS_FASTER, KS_SLOWER, KS_SAME, KS_UNDECIDED, KS_INCOMPARABLE, KS_VERDICTS };
 enum ks_evidence { KS_PAIRED, KS_REPEATED, KS_SINGLE };
@@ -17,6 +18,7 @@ struct ks_estimate {
     /* Paired: the rounds' log ratios. Repeated: each side's log times. */
     struct ks_mean spread[2];
     double rounding; /* how far printing too few digits may have moved log_speedup */
+    double luck;     /* the same for a builder that makes another engine each time */
 };
 
 /* Rounded, and held within a range in which sums cannot overflow. */
@@ -33,6 +35,7 @@ bool ks_runs_are_paired(const struct ks_run *base, const struct ks_run *test);
 /* Whether a job ran it through a tool's driver; and whether it is any other outside program. */
 bool ks_is_driven(const struct ks_run_head *head);
 bool ks_is_program(const struct ks_run_head *head);
+bool ks_run_has_builds(const struct ks_run *run); /* several, which its rounds take in turn */
 /* Whether its kernel time is that of the whole capture, for want of iterations. */
 bool ks_is_whole_capture(const struct ks_run_head *head);
 /* Kernel time an iteration; a capture that does not count its iterations is one. NaN if unknown. */

@@ -4,7 +4,6 @@
 
 #include <math.h>
 
-enum { MAX_BUILDS = 64 };
 /* Builds that list the same tactics may still differ within a compiled region. Their times must
  * then show it: so far apart, with every one of so many rounds. */
 static const double least_hidden_ratio = 1.02;
@@ -16,7 +15,7 @@ struct build {
 };
 
 struct builds {
-    struct build each[MAX_BUILDS];
+    struct build each[KS_MAX_BUILDS];
     const struct build *fastest, *slowest;
     size_t count, fewest_rounds;
     int64_t distinct, layers;
@@ -25,7 +24,7 @@ struct builds {
 
 static void add_round(struct builds *builds, const struct ks_round *round, enum ks_metric metric)
 {
-    if (round->build < 0 || round->build >= MAX_BUILDS || round->latency_ns <= 0)
+    if (round->build < 0 || round->build >= KS_MAX_BUILDS || round->latency_ns <= 0)
         return;
     struct build *build = &builds->each[round->build];
     double log_ns = log((double)round->latency_ns);
@@ -49,7 +48,7 @@ static void gather(struct builds *out, const struct ks_run *run, enum ks_metric 
                            .fewest_rounds = SIZE_MAX};
     for (size_t i = 0; i < run->rounds.count; i++)
         add_round(out, ks_list_at(&run->rounds, i), metric);
-    for (const struct build *build = out->each; build < out->each + MAX_BUILDS; build++) {
+    for (const struct build *build = out->each; build < out->each + KS_MAX_BUILDS; build++) {
         if (!build->log_ns.count)
             continue;
         if (!out->count++)
@@ -88,7 +87,7 @@ static void describe(struct ks_buf *out, const struct builds *builds)
 static json_t *to_json(const struct builds *builds)
 {
     json_t *list = json_array();
-    for (const struct build *build = builds->each; build < builds->each + MAX_BUILDS; build++)
+    for (const struct build *build = builds->each; build < builds->each + KS_MAX_BUILDS; build++)
         if (build->log_ns.count)
             json_array_append_new(list, json_pack("{sI so sI}", "build",
                                                   (json_int_t)(build - builds->each), "latency_ns",
@@ -128,10 +127,7 @@ void ks_find_builder_varies_pair(struct ks_finding *out, const struct ks_explana
     if (compared)
         ks_buf_printf(&out->message, "The difference of %s is %s the spread between builds%s.",
                       ks_say_share(expm1(difference)).text, within ? "within" : "larger than",
-                      within
-                          ? ", so it may be the builder's luck whatever the verdict: rounds of one "
-                            "build are not independent evidence about the builder"
-                          : "");
+                      within ? ", so one more build of each could show the opposite" : "");
     for (int side = 0; side < 2; side++) {
         ks_add_evidence(out, json_pack("{so}", ks_side_names[side], to_json(&sides[side])));
         if (!sides[side].vary)

@@ -312,7 +312,8 @@ void ks_find_unstable(struct ks_finding *out, const struct ks_breakdown *of)
     if (of->run->head.status != KS_RUN_OK)
         return;
     json_auto_t *evidence = json_object();
-    say_modes(out, evidence, of->run);
+    if (!ks_run_has_builds(of->run)) /* builder_varies says that better */
+        say_modes(out, evidence, of->run);
     say_kernels(out, evidence, of);
     if (out->message.size)
         out->evidence = json_incref(evidence);

@@ -287,10 +287,10 @@ def test_a_stale_engine_is_built_again_once(trt):
 def test_builds_expose_a_builder_that_varies(trt):
     trt.configure(varies=1)
     arms = [{"sparsity": "dense"}, {"sparsity": "forced"}, {"precision": "int8"}]
-    fields = {"compare": arms, "min_rounds": 4, "max_rounds": 4}
+    fields = {"compare": arms, "min_rounds": 8, "max_rounds": 8}
     done = trt.daemon.run(trt.job("net", fields, precision="fp16", batch=6, builds=2))
     run = trt.daemon.runs(done)[0]
-    assert [each["build"] for each in trt.part(run, "rounds")] == [0, 1, 0, 1]
+    assert [each["build"] for each in trt.part(run, "rounds")] == [0, 1] * 4
     figures = [run["figures"][name] for name in ("builds", "distinct_builds", "layers_that_vary")]
     assert figures == [2, 2, 1]
     assert "conv0 (2 tactics, 48" in run["notes"]["builds"]
@@ -301,6 +301,10 @@ def test_builds_expose_a_builder_that_varies(trt):
     )
     assert (near["evidence"]["within_spread"], far["evidence"]["within_spread"]) == (True, False)
     assert "is within the spread between builds" in near["message"]
+    # The rounds agree closely on a gain that other builds need not have.
+    pairs = trt.daemon.comparison(done)["pairs"]
+    assert [pair["verdict"] for pair in pairs] == ["undecided", "faster"]
+    assert "unstable" not in codes(run)
 
 
 def test_builds_that_agree_raise_no_finding(trt):
@@ -329,6 +333,30 @@ def test_a_failure_quotes_its_cause(trt, fault, params, status, quote):
     assert run["status"] == status
     assert run["reason"].endswith(quote)
     assert "&&&&" not in run["reason"]
+
+
+def test_a_hang_at_the_jobs_time_limit_is_still_a_run_that_quotes_it(trt):
+    trt.configure(fault="hang")
+    fields = {"timeout_s": 8, "compare": [{}, {"precision": "fp16"}]}
+    job = trt.daemon.run(trt.job("net", fields, batch=13))
+    first, second = trt.daemon.runs(job)
+    assert (job["state"], first["status"], second["status"]) == ("failed",) * 3
+    assert "timeout_s" in first["reason"]
+    assert "timeout_s" in second["reason"]
+    assert first["reason"].endswith("Waiting for the compiler")
+
+
+def test_two_gpus_each_build_for_their_share_of_the_batch(lab):
+    own = Trtexec(lab)
+    daemon = own.start("--trtexec", own.program, gpus=2)
+    job = own.job("net", {"devices": ["gpu:0", "gpu:1"]}, batch=5)
+    (run,) = daemon.measure({key: job[key] for key in job.keys() - {"device"}})
+    parts = run["devices"].values()
+    assert [part["batch"] for part in parts] == [3, 2]
+    assert run["throughput"] == pytest.approx(sum(part["throughput"] for part in parts))
+    assert run["latency_ns"]["median"] == max(part["latency_ns"] for part in parts)
+    assert (run["params"]["batch"], len(own.calls("--onnx"))) == (5, 2)
+    assert len(daemon.part(run, "layers")) == 3
 
 
 def test_what_was_survived_is_no_failure(trt):
