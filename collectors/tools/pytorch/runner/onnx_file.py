@@ -126,6 +126,8 @@ def example(model: zoo.Model, params: zoo.Params, dtype: torch.dtype, batch: int
 def write(params: zoo.Params, path: Path) -> None:
     """`sequence` is the longest that the file must take. Weights over 2 GB go beside it."""
     warnings.simplefilter("ignore")
+    # The exporter turns its log on unasked, and a failure then prints the whole graph.
+    torch._C._jit_set_onnx_log_enabled = lambda _: None
     print(f"Exporting {params['model']} to ONNX", flush=True)
     model, dtype = zoo.build(params), TYPES[params["precision"]]
     batch = 1 if sum(weight.numel() for weight in model.module.parameters()) > LARGE else 2
