@@ -5,6 +5,7 @@
 #include "analysis/explain/stages.h"
 #include "core/set.h"
 #include "core/sort.h"
+#include "core/text.h"
 
 #include <string.h>
 
@@ -40,9 +41,11 @@ static bool has_whole_name(const struct ks_candidate *each)
     return !each->item->layer[ks_layer_stem(each->item->layer)];
 }
 
+/* A layer whose nodes the other side lacks needs more than its place to be paired. */
 static bool is_in_order(const struct ks_candidate *each)
 {
-    return each->order != KS_NULL && !ks_item_converts(each->item);
+    return each->order != KS_NULL && !ks_item_converts(each->item) &&
+           (!each->sources || has_known_class(each));
 }
 
 static int64_t hash_of(const struct ks_ints *ints)
@@ -64,7 +67,7 @@ KEY(everything)
 KEY(layer_name)
 {
     return KEY_IF(is_named(each) && has_whole_name(each) && !(each->item->kernel && each->shape),
-                  each->layer);
+                  each->layer, each->sources);
 }
 
 KEY(operator_and_shape)
@@ -73,11 +76,11 @@ KEY(operator_and_shape)
 }
 KEY(operator_only)
 {
-    return KEY_IF(is_named(each) && has_whole_name(each), each->layer);
+    return KEY_IF(is_named(each) && has_whole_name(each), each->layer, each->sources);
 }
 KEY(layer_stem)
 {
-    return KEY_IF(is_named(each), each->layer);
+    return KEY_IF(is_named(each), each->layer, each->sources);
 }
 
 KEY(variant_and_shape)
@@ -284,6 +287,7 @@ static int add_candidates(struct ks_matching *matching, const struct ks_breakdow
             &side[each->side].items[each->side ? i - side[0].count : i];
         each->order = item->order;
         const char *shape = item->shape;
+        const char *sources = matching->by_sources ? item->engine_layer->sources : NULL;
         /* A fusion adds inputs to an engine's layer, but leaves the first. */
         size_t input = !shape         ? 0
                        : item->kernel ? strlen(shape)
@@ -292,6 +296,7 @@ static int add_candidates(struct ks_matching *matching, const struct ks_breakdow
             (item->kernel && number(&each->name, &names, item->name, strlen(item->name), err)) ||
             number(&each->layer, &texts, item->layer, item->layer ? ks_layer_stem(item->layer) : 0,
                    err) ||
+            number(&each->sources, &texts, sources, sources ? strlen(sources) : 0, err) ||
             number(&each->shape, &texts, shape, input, err);
     }
     ks_set_free(&names);
@@ -301,11 +306,30 @@ static int add_candidates(struct ks_matching *matching, const struct ks_breakdow
     return failed ? -1 : 0;
 }
 
+static bool has_sources(const struct ks_breakdown *side)
+{
+    for (size_t i = 0; side->kind == KS_ITEMS_LAYERS && i < side->count; i++)
+        if (side->items[i].engine_layer->sources)
+            return true;
+    return false;
+}
+
+/* TensorRT's names hold all their nodes. */
+static bool goes_by_sources(const struct ks_breakdown side[2])
+{
+    return has_sources(&side[0]) && has_sources(&side[1]) &&
+           !(ks_text_is(side[0].run->head.workload, "tensorrt") &&
+             ks_text_is(side[1].run->head.workload, "tensorrt"));
+}
+
 int ks_match_work(struct ks_work_rows *out, const struct ks_breakdown side[2], struct ks_error *err)
 {
     size_t count = side[0].count + side[1].count;
-    struct ks_matching matching = {calloc(count + 1, sizeof *matching.all), count, side[0].count,
+    struct ks_matching matching = {calloc(count + 1, sizeof *matching.all),
+                                   count,
+                                   side[0].count,
                                    .rows = calloc(count + 1, sizeof *matching.rows),
+                                   .by_sources = goes_by_sources(side),
                                    .longer_side = side[1].ns > side[0].ns};
     uint32_t *row_of = calloc(count + 1, sizeof *row_of);
     int status = matching.all && matching.rows && row_of ? 0 : ks_fail_memory(err);

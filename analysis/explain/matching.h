@@ -8,7 +8,8 @@ struct ks_candidate {
     const struct ks_item *item;
     int64_t order;
     uint32_t side, name, layer, shape;
-    uint32_t row; /* from 1; 0 while it has none */
+    uint32_t sources; /* only where they tell more than the names; see ks_matching */
+    uint32_t row;     /* from 1; 0 while it has none */
     uint32_t
         scope;     /* a layer that both sides have, too large for one row, which it may not leave */
     uint32_t gap;  /* between which matched neighbours it runs */
@@ -22,6 +23,9 @@ struct ks_matching {
     size_t count, base_count;
     enum ks_matched_by *rows; /* at most one for each candidate */
     uint32_t row_count;
+    /* Both sides list their layers' nodes, and one names a fusion after just one of them, or by a
+     * count. The same name then need not be the same work. */
+    bool by_sources;
     int longer_side; /* it breaks ties, so that swapping the sides gives the same rows */
 };
 

@@ -154,9 +154,31 @@ uint64_t ks_item_operators(const struct ks_item *item, bool *all_known)
     return found;
 }
 
+/* ONNX Runtime names no kernels, but its second input is the weights: outputs, inputs of a group,
+ * and the filter. */
+static void refine_convolution(struct ks_traits *traits, const struct ks_layer *layer)
+{
+    int64_t data[KS_MAX_RANK], weights[KS_MAX_RANK];
+    size_t rank = ks_shape_input(weights, layer->shape, 1);
+    if (rank < 3 || ks_shape_input(data, layer->shape, 0) != rank ||
+        !(ks_text_is(layer->type, "Conv") || ks_text_is(layer->type, "FusedConv")))
+        return;
+    bool one_tap = true;
+    for (size_t axis = 2; axis < rank; axis++)
+        one_tap &= weights[axis] == 1;
+    if (weights[1] == 1 && data[1] > 1 && weights[0] % data[1] == 0) {
+        traits->op = KS_OP_DEPTHWISE_CONV;
+        traits->variant = KS_VARIANT_DEPTHWISE;
+    } else if (one_tap) {
+        traits->variant = KS_VARIANT_POINTWISE;
+    }
+}
+
 void ks_item_add_nodes(struct ks_item *item)
 {
     struct ks_traits *traits = &item->traits;
+    if (traits->op == KS_OP_CONV && item->engine_layer->provider)
+        refine_convolution(traits, item->engine_layer);
     const char *type = item->engine_layer->type;
     /* "Linear" in these types is the kind of quantisation, and no matrix product. */
     bool quantized = ks_text_starts(type, "QLinear"), all_known = true;

@@ -14,6 +14,8 @@ enum {
     MIN_NUMBERED_NODES = 4  /* fewer say nothing on whether a model was renumbered */
 };
 
+enum { BOTH_SIDES = 3 };
+
 struct node {
     uint32_t first[2], layers[2]; /* 1 + a position among the candidates; how many hold it */
     bool numbered;
@@ -26,6 +28,7 @@ struct search {
     struct use {
         uint32_t at; /* a candidate's position */
         const struct node *node;
+        bool leads; /* it is the first of the layer's */
     } * uses;
     size_t use_count, use_capacity;
 };
@@ -44,7 +47,8 @@ static int add_node(struct search *search, uint32_t at, const char *text, size_t
     struct node *node = uses ? ks_set_get(&search->nodes, text, length, err) : NULL;
     if (!node)
         return -1;
-    uses[search->use_count++] = (struct use){at, node};
+    bool leads = !search->use_count || uses[search->use_count - 1].at != at;
+    uses[search->use_count++] = (struct use){at, node, leads};
     uint32_t *first = &node->first[each->side];
     node->numbered = numbered;
     node->layers[each->side] += !*first || all[*first - 1].layer != each->layer;
@@ -61,8 +65,9 @@ static void search_clear(struct search *search)
 static bool has_nodes(const struct ks_candidate *each)
 {
     const struct ks_item *item = each->item;
+    bool is_models = each->sources && ks_text_is(item->engine_layer->type, "Transpose");
     return !each->row && !each->scope && item->layer && !ks_layer_is_inserted(item->layer) &&
-           !(item->engine_layer && ks_item_converts(item));
+           (is_models || !(item->engine_layer && ks_item_converts(item)));
 }
 
 static int find_nodes(struct search *search, struct ks_error *err)
@@ -78,6 +83,9 @@ static int find_nodes(struct search *search, struct ks_error *err)
                 return -1;
             line += length + (line[length] != '\0');
         }
+        /* ONNX Runtime's own names are no nodes of the model. */
+        if (search->matching->by_sources && layer && layer->provider)
+            continue;
         for (struct ks_nodes nodes = ks_nodes_of(each->item); ks_nodes_next(&nodes);)
             if (add_node(search, at, nodes.text, nodes.length, err))
                 return -1;
@@ -143,23 +151,38 @@ static uint32_t root_of(uint32_t *parent, uint32_t at)
     return at;
 }
 
-/* The lower position becomes the root, so a tree with both sides has a root of base's. */
-static void join(uint32_t *parent, uint32_t a, uint32_t b)
+/* The lower position becomes the root, so a tree with both sides has a root of base's. `products`
+ * has a bit for each side that multiplies matrices in a root's tree. With `apart`, two trees that
+ * both do so on both sides stay two. */
+static void join(uint32_t *parent, uint8_t *products, uint32_t a, uint32_t b, bool apart)
 {
     a = root_of(parent, a);
     b = root_of(parent, b);
+    if (apart && (products[a] & products[b]) == BOTH_SIDES)
+        return;
     parent[a > b ? a : b] = a > b ? b : a;
+    products[a] = products[b] = products[a] | products[b];
 }
 
-static void join_by_nodes(uint32_t *parent, const struct search *search)
+/* Engines may fuse a sum into either of the convolutions before it, which does not make the two one
+ * layer. So each product first finds its own node on the other side. */
+static void join_by_nodes(uint32_t *parent, uint8_t *products, const struct search *search)
 {
-    for (size_t i = 0; i < search->use_count; i++) {
-        const struct use *use = &search->uses[i];
-        const struct node *node = use->node;
-        bool misleads = node->numbered && search->matching->all[use->at].misnamed;
-        if (!misleads && node->first[0] && node->first[1] &&
-            node->layers[0] <= MAX_LAYERS_OF_NODE && node->layers[1] <= MAX_LAYERS_OF_NODE)
-            join(parent, use->at, node->first[0] - 1);
+    const struct ks_matching *matching = search->matching;
+    for (int rest = !matching->by_sources; rest < 2; rest++) {
+        for (size_t i = 0; i < search->use_count; i++) {
+            const struct use *use = &search->uses[i];
+            const struct node *node = use->node;
+            const struct ks_candidate *each = &matching->all[use->at];
+            if ((node->numbered && each->misnamed) || !node->first[0] || !node->first[1] ||
+                node->layers[0] > MAX_LAYERS_OF_NODE || node->layers[1] > MAX_LAYERS_OF_NODE)
+                continue;
+            if (rest)
+                join(parent, products, use->at, node->first[0] - 1, matching->by_sources);
+            else if (use->leads && ks_op_multiplies(each->item->traits.op) &&
+                     each->item->engine_layer->provider)
+                join(parent, products, use->at, node->first[!each->side] - 1, false);
+        }
     }
 }
 
@@ -192,12 +215,15 @@ int ks_match_sources(struct ks_matching *matching, struct ks_error *err)
 {
     struct search search = {matching, .nodes = KS_SET(struct node)};
     uint32_t *parent = calloc(matching->count + 1, sizeof *parent); /* a forest of the candidates */
-    if (!parent)
-        return ks_fail_memory(err);
-    for (uint32_t i = 0; i < matching->count; i++)
+    uint8_t *products = calloc(matching->count + 1, 1);
+    bool failed = parent && products ? find_nodes(&search, err) : ks_fail_memory(err);
+    for (uint32_t i = 0; !failed && i < matching->count; i++) {
+        const struct ks_candidate *each = &matching->all[i];
         parent[i] = i;
-    bool failed = find_nodes(&search, err);
-    join_by_nodes(parent, &search);
+        products[i] = (uint8_t)(ks_op_multiplies(each->item->traits.op) << each->side);
+    }
+    if (!failed)
+        join_by_nodes(parent, products, &search);
     for (size_t i = matching->count; !failed && i--;) {
         struct ks_candidate *root = &matching->all[root_of(parent, (uint32_t)i)];
         if (root->side != matching->all[i].side && !root->row)
@@ -206,6 +232,7 @@ int ks_match_sources(struct ks_matching *matching, struct ks_error *err)
     }
     if (!failed)
         fill_regions(matching, parent);
+    free(products);
     free(parent);
     search_clear(&search);
     return failed ? -1 : 0;
@@ -216,6 +243,18 @@ static bool may_be_absorbed(const struct ks_candidate *each)
     return each->item->engine_layer && each->order != KS_NULL && has_nodes(each);
 }
 
+/* Where names say little, the class of a layer's type stands for its operators. Only these classes
+ * are exact enough for that. */
+static uint64_t operators_of(const struct ks_matching *matching, const struct ks_item *item,
+                             bool *all_known)
+{
+    if (!matching->by_sources)
+        return ks_item_operators(item, all_known);
+    enum ks_op op = ks_layer_traits(item->engine_layer).op;
+    *all_known = true;
+    return op == KS_OP_NORM || op == KS_OP_SOFTMAX || op == KS_OP_POOL ? UINT64_C(1) << op : 0;
+}
+
 /* Goes through the layers in one direction. `operators` are those of each row's two sides. */
 static void absorb(struct ks_matching *matching, uint64_t (*operators)[2], bool backwards)
 {
@@ -224,7 +263,7 @@ static void absorb(struct ks_matching *matching, uint64_t (*operators)[2], bool 
         struct ks_candidate *each = &matching->all[backwards ? matching->count - 1 - i : i];
         if (neighbour && neighbour->row && neighbour->side == each->side && may_be_absorbed(each)) {
             bool all_known;
-            uint64_t own = ks_item_operators(each->item, &all_known),
+            uint64_t own = operators_of(matching, each->item, &all_known),
                      *held = operators[neighbour->row];
             if (own && all_known && !(own & (held[each->side] | ~held[!each->side]))) {
                 held[each->side] |= own;
@@ -251,7 +290,7 @@ int ks_match_absorbed(struct ks_matching *matching, struct ks_error *err)
     bool unused;
     for (each = matching->all; each < end; each++)
         if (each->row && each->item->layer && !ks_layer_is_inserted(each->item->layer))
-            operators[each->row][each->side] |= ks_item_operators(each->item, &unused);
+            operators[each->row][each->side] |= operators_of(matching, each->item, &unused);
     absorb(matching, operators, false);
     absorb(matching, operators, true);
     free(operators);
