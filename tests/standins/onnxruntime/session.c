@@ -249,7 +249,7 @@ static void *launch(const struct session *session)
 {
     if (session->options.tensorrt)
         nvtxRangePushA("conv + bias");
-    CUDA(cuLaunchKernel(session->conv, 512, 1, session->tf32 ? 50 : 100, 128, 1, 1, 0, NULL, NULL,
+    CUDA(cuLaunchKernel(session->conv, 512, 1, session->tf32 ? 2 : 4, 128, 1, 1, 0, NULL, NULL,
                         NULL));
     if (session->options.tensorrt)
         nvtxRangePop();
