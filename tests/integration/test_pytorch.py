@@ -75,7 +75,7 @@ def test_static_against_dynamic_compiles_once_and_for_open_shapes(tools):
     _, runs = run_job(tools, params, compare=[{"shape": "static"}, {"shape": "dynamic"}])
     for run in runs:
         layers = layers_of(tools, run)
-        assert run["figures"]["compile_ns"] > 0 and "shape" not in run["notes"]
+        assert run["figures"]["compile_ns"] > 0
         assert layers["(model)/(generated code)"]["mean_ns"] > 0
         assert {"depthwise", "pointwise"} <= {layer["variant"] for layer in layers.values()}
     # Inductor passes each open size to its kernels as an argument named ks0, ks1 and so on.

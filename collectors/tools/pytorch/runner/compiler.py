@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import re
 from collections.abc import Callable, Mapping, Sequence
 
 import torch
@@ -11,6 +12,8 @@ from torch import Tensor, nn
 from failures import Unsupported
 
 Axes = Sequence[Mapping[int, str]]
+# A size that was fixed fails its guard as a mismatch instead.
+ONLY_BOUNDED = re.compile(r"\.size\(\)\[\d\] (<= 1|< 2)\b")
 
 
 class Compiler:
@@ -51,7 +54,8 @@ class Compiler:
             f"with shape=dynamic; use {self.ones[0]}=2 or more"
         )
 
-    def takes_twos(self) -> bool:
+    def objection_to_twos(self) -> str | None:
+        """The guard that fails if the sizes of 1 are doubled."""
         doubled = []
         for tensor, axes in zip(self.inputs, self.open_axes):
             for axis in (axis for axis, name in axes.items() if name in self.ones):
@@ -60,9 +64,9 @@ class Compiler:
         self.open(doubled)
         try:
             self.function(*doubled)
-        except self.dynamo.exc.RecompileError:
-            return False
-        return True
+        except self.dynamo.exc.RecompileError as error:
+            return str(error)
+        return None
 
     def settle(self, notes: dict[str, str], checks: bool) -> None:
         """After the first call. From here on, compiling again is an error."""
@@ -72,12 +76,19 @@ class Compiler:
             raise Unsupported("torch.compile left the model as it was; is Dynamo turned off?")
         if graphs > 1:
             notes["compile"] = f"The model was compiled as {graphs} graphs, with Python between."
-        if checks and self.ones and not (self.opens_ones and self.takes_twos()):
-            if not self.others:
-                raise self.refusal()
+        objection = self.objection_to_twos() if checks and self.opens_ones else ""
+        if not checks or not self.ones or objection is None:
+            return
+        name = self.ones[0]
+        if ONLY_BOUNDED.search(objection):
             notes["shape"] = (
-                f"The {self.others[0]} is open, but PyTorch compiled for exactly {self.ones[0]}=1."
+                f"The code takes the {name} as a variable, but PyTorch would compile anew for a "
+                f"{name} above 1."
             )
+        elif self.others:
+            notes["shape"] = f"The {self.others[0]} is open, but PyTorch fixed the {name} at 1."
+        else:
+            raise self.refusal()
 
 
 def allow_open_ones() -> bool:

@@ -12,6 +12,8 @@ import resource
 import socket
 import struct
 import sys
+import threading
+import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -26,6 +28,7 @@ Message = dict[str, Any]
 FRAME_FD, FRAME_VERSION = 3, 2
 HEADER = struct.Struct("=2sHI")
 REQUEST_KEYS = ("params", "state", "max_memory_bytes")
+PROGRESS_S = 20
 
 
 def kilobytes(path: str, key: str) -> int:
@@ -82,7 +85,18 @@ def load(request: Message, preparing: bool = False) -> Work:
     return work
 
 
+def show_progress() -> None:
+    """A tool that is silent for long counts as hung, but compiling a large model is silent too."""
+    while True:
+        used_s = sum(os.times()[:4])
+        time.sleep(PROGRESS_S)
+        if sum(os.times()[:4]) > used_s + 0.5:
+            print("Still compiling", flush=True)
+
+
 def report(verb: str, request: Message) -> int:
+    if verb == "prepare":
+        threading.Thread(target=show_progress, daemon=True).start()
     try:
         work = load(request, verb == "prepare")
         if verb == "profile":
