@@ -42,6 +42,8 @@ const struct ks_param ks_trace_settings[] = {
     {"lock_dir", KS_P_TEXT, NULL,
      "Where the devices' locks are, if the daemon's setting moves them", .min = 1,
      .max = PATH_MAX - 128},
+    {"rocm", KS_P_TEXT, NULL, "ROCm's folder; by default /opt/rocm", .min = 1,
+     .max = PATH_MAX - 64},
     {0},
 };
 

@@ -99,7 +99,8 @@ int ks_arm_add_round(struct ks_arm *arm, struct ks_list *rows, struct ks_error *
     for (size_t i = 0; i < kept; i++)
         if (ks_ints_push(&round->samples_ns, samples->items[i * samples->count / kept], err))
             return -1;
-    round->latency_ns = ks_midmean_ns(arm->turn_ns.count ? &arm->turn_ns : samples);
+    if (samples->count)
+        round->latency_ns = ks_midmean_ns(arm->turn_ns.count ? &arm->turn_ns : samples);
     round->kernel_ns = rows ? 0 : KS_NULL;
     arm->turn_ns.count = samples->count = 0;
     for (size_t i = 0; rows && i < rows->count; i++) {

@@ -32,7 +32,8 @@ static bool is_listed(const char *list, const char *variable)
 static void scrub_environment(char **kept, const struct ks_watch *watch)
 {
     static const char for_probes[] = "PATH HOME CUDA_HOME CUDA_PATH VIRTUAL_ENV CONDA_PREFIX "
-                                     "PYTHONPATH CUDA_VISIBLE_DEVICES CUDA_DEVICE_ORDER";
+                                     "PYTHONPATH CUDA_VISIBLE_DEVICES CUDA_DEVICE_ORDER "
+                                     "ROCR_VISIBLE_DEVICES HIP_VISIBLE_DEVICES";
     size_t count = 0;
     for (char **variable = environ; *variable && count < MAX_VARIABLES; variable++)
         if (is_listed("LD_LIBRARY_PATH", *variable) ||

@@ -61,7 +61,7 @@ static int measure(struct ks_run *runs, struct ks_task *task, const struct ks_in
         const struct ks_device *device = ks_list_at(&inventory->devices, i);
         int fd = -1;
         if (device == task->device ||
-            (task->all_devices && device->kind == KS_DEVICE_GPU && device->uuid))
+            (task->all_devices && device->kind != KS_DEVICE_CPU && device->uuid))
             failed = ks_tenancy_lock(&fd, task, device, err);
         failed |= fd >= 0 && ks_ints_push(&locks, fd, err);
     }
@@ -92,7 +92,7 @@ int ks_local_run(struct ks_run *runs, const struct ks_local_job *job,
                                     job->stop_fd, err);
     if (!failed) {
         task.folder = job->folder;
-        task.all_devices = device->kind == KS_DEVICE_GPU && ks_text_is(task.spec.device, "all");
+        task.all_devices = device->kind != KS_DEVICE_CPU && ks_text_is(task.spec.device, "all");
         if (job->briefly)
             task.spec.min_rounds = 1;
         if (job->rounds != KS_NULL)

@@ -100,8 +100,12 @@ static int export_by_name(char folder[PATH_MAX], struct ks_drive *drive, const c
 {
     struct exporter exporter = {.drive = drive};
     json_auto_t *versions = NULL, *params = NULL;
+    /* The survey saw the daemon's PATH, which a job does not. */
+    const char *python = ks_json_text(drive->device.libraries, "python");
+    snprintf(exporter.python, sizeof exporter.python, "%s", python ? python : "");
     if (choose_export(&params, drive->params, precision, err) ||
-        ks_tool_find(exporter.python, drive->settings, "python", "python3", NULL, err) ||
+        (!python &&
+         ks_tool_find(exporter.python, drive->settings, "python", "python3", NULL, err)) ||
         ks_path_of_sibling(exporter.script, "kernscope-torch/export.py", err) ||
         ask_versions(&versions, &exporter, err))
         return -1;

@@ -124,7 +124,6 @@ def test_gpus_without_an_id_of_their_own_are_chosen_by_position(lab):
     ],
 )
 def test_gpus_that_the_operator_hides_are_left_alone(lab, env):
-    lab.worker_flags[-1] += ",ROCR_VISIBLE_DEVICES,HIP_VISIBLE_DEVICES"  # to --pass-env
     assert list(amd_devices(Rocm(lab).serve(env=env))) == ["amd:1"]
 
 
