@@ -14,7 +14,8 @@ enum {
     MIN_NUMBERED_NODES = 4  /* fewer say nothing on whether a model was renumbered */
 };
 
-enum { BOTH_SIDES = 3 };
+/* What a tree of layers holds: a bit for each side, and for each side that multiplies matrices. */
+enum { SIDE = 1, MULTIPLIES = 4, BOTH_SIDES = 3 * SIDE, BOTH_MULTIPLY = 3 * MULTIPLIES };
 
 struct node {
     uint32_t first[2], layers[2]; /* 1 + a position among the candidates; how many hold it */
@@ -151,25 +152,27 @@ static uint32_t root_of(uint32_t *parent, uint32_t at)
     return at;
 }
 
-/* The lower position becomes the root, so a tree with both sides has a root of base's. `products`
- * has a bit for each side that multiplies matrices in a root's tree. With `apart`, two trees that
- * both do so on both sides stay two. */
-static void join(uint32_t *parent, uint8_t *products, uint32_t a, uint32_t b, bool apart)
+/* The lower position becomes the root, so a tree with both sides has a root of base's. Two trees
+ * that both hold all of `complete`, if that is not 0, stay two. */
+static void join(uint32_t *parent, uint8_t *holds, uint32_t a, uint32_t b, unsigned complete)
 {
     a = root_of(parent, a);
     b = root_of(parent, b);
-    if (apart && (products[a] & products[b]) == BOTH_SIDES)
+    if (complete && (holds[a] & holds[b] & complete) == complete)
         return;
     parent[a > b ? a : b] = a > b ? b : a;
-    products[a] = products[b] = products[a] | products[b];
+    holds[a] = holds[b] = holds[a] | holds[b];
 }
 
 /* Engines may fuse a sum into either of the convolutions before it, which does not make the two one
- * layer. So each product first finds its own node on the other side. */
-static void join_by_nodes(uint32_t *parent, uint8_t *products, const struct search *search)
+ * layer. So each product first finds its own node on the other side. Numbered nodes come last, as
+ * an engine makes up such names too. */
+static void join_by_nodes(uint32_t *parent, uint8_t *holds, const struct search *search)
 {
+    enum { OWN, NAMED, NUMBERED };
+    static const unsigned complete[] = {0, BOTH_MULTIPLY, BOTH_SIDES};
     const struct ks_matching *matching = search->matching;
-    for (int rest = !matching->by_sources; rest < 2; rest++) {
+    for (int turn = OWN; turn <= (matching->by_sources ? NUMBERED : OWN); turn++) {
         for (size_t i = 0; i < search->use_count; i++) {
             const struct use *use = &search->uses[i];
             const struct node *node = use->node;
@@ -177,11 +180,11 @@ static void join_by_nodes(uint32_t *parent, uint8_t *products, const struct sear
             if ((node->numbered && each->misnamed) || !node->first[0] || !node->first[1] ||
                 node->layers[0] > MAX_LAYERS_OF_NODE || node->layers[1] > MAX_LAYERS_OF_NODE)
                 continue;
-            if (rest)
-                join(parent, products, use->at, node->first[0] - 1, matching->by_sources);
-            else if (use->leads && ks_op_multiplies(each->item->traits.op) &&
-                     each->item->engine_layer->provider)
-                join(parent, products, use->at, node->first[!each->side] - 1, false);
+            bool own =
+                !matching->by_sources || (use->leads && ks_op_multiplies(each->item->traits.op) &&
+                                          each->item->engine_layer->provider);
+            if (turn == (own ? OWN : node->numbered ? NUMBERED : NAMED))
+                join(parent, holds, use->at, node->first[!each->side] - 1, complete[turn]);
         }
     }
 }
@@ -215,15 +218,16 @@ int ks_match_sources(struct ks_matching *matching, struct ks_error *err)
 {
     struct search search = {matching, .nodes = KS_SET(struct node)};
     uint32_t *parent = calloc(matching->count + 1, sizeof *parent); /* a forest of the candidates */
-    uint8_t *products = calloc(matching->count + 1, 1);
-    bool failed = parent && products ? find_nodes(&search, err) : ks_fail_memory(err);
+    uint8_t *holds = calloc(matching->count + 1, 1);
+    bool failed = parent && holds ? find_nodes(&search, err) : ks_fail_memory(err);
     for (uint32_t i = 0; !failed && i < matching->count; i++) {
         const struct ks_candidate *each = &matching->all[i];
         parent[i] = i;
-        products[i] = (uint8_t)(ks_op_multiplies(each->item->traits.op) << each->side);
+        holds[i] =
+            (uint8_t)((SIDE | MULTIPLIES * ks_op_multiplies(each->item->traits.op)) << each->side);
     }
     if (!failed)
-        join_by_nodes(parent, products, &search);
+        join_by_nodes(parent, holds, &search);
     for (size_t i = matching->count; !failed && i--;) {
         struct ks_candidate *root = &matching->all[root_of(parent, (uint32_t)i)];
         if (root->side != matching->all[i].side && !root->row)
@@ -232,7 +236,7 @@ int ks_match_sources(struct ks_matching *matching, struct ks_error *err)
     }
     if (!failed)
         fill_regions(matching, parent);
-    free(products);
+    free(holds);
     free(parent);
     search_clear(&search);
     return failed ? -1 : 0;

@@ -151,6 +151,28 @@ def test_two_levels_of_optimisation_take_turns_and_show_the_fusion(tools, model_
         assert filter_of(plain) == filter_of(fused)
 
 
+QUANTIZE = """
+import sys, numpy
+from onnxruntime import quantization as q
+class Samples(q.CalibrationDataReader):
+    left = [{"x": numpy.ones((1, 16, 28, 28), "float32")}]
+    def get_next(self):
+        return self.left.pop() if self.left else None
+q.quantize_static(*sys.argv[1:], Samples(), activation_type=q.QuantType.QUInt8)
+"""
+
+
+def test_a_quantised_file_runs_in_int8_and_is_paired_with_its_original(tools, model_dir, python):
+    plain = onnxfiles.write(model_dir / "plain.onnx", residual(lambda op, at: f"/{at}/{op}"))
+    command = [python, "-c", QUANTIZE, plain, model_dir / "int8.onnx"]
+    subprocess.run(command, check=True, env={**os.environ, "ORT_DISABLE_TELEMETRY": "1"})
+    both = Pair(tools, {"model": "plain.onnx"}, [{}, {"model": "int8.onnx"}])
+    assert [run["params"]["precision"] for run in both.runs] == ["fp32", "int8"]
+    for (wide,), (narrow,) in both.products():
+        assert sources(wide)[0] in sources(narrow)
+        assert narrow["precision"] == "int8"
+
+
 def test_inputs_of_every_kind_are_valid(tools, model_dir):
     kinds = ["fp16", "fp64", "bool", "uint8", "int32"]
     nodes = [node("Cast", [kind], [f"{kind}_out"], kind, to=1) for kind in kinds]

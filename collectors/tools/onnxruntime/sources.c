@@ -109,6 +109,29 @@ static json_t *last_of_blocked(const struct graphs *graphs, const json_t *node)
     return last;
 }
 
+static json_t *only_reader(const struct graphs *graphs, const char *tensor)
+{
+    const json_t *nodes = json_object_get(graphs->consumers, tensor);
+    return json_array_size(nodes) == 1 ? json_array_get(nodes, 0) : NULL;
+}
+
+/* A quantised product that was put into another layout keeps no name but those of its weights. */
+static json_t *owner_of_weights(const struct graphs *graphs, const json_t *node)
+{
+    for (size_t i = 1; multiplies(node) && i < count_of(node, "inputs"); i++) {
+        const char *weights = tensor_of(node, "inputs", i);
+        json_t *reader = *weights && !json_object_get(graphs->producers, weights)
+                             ? only_reader(graphs, weights)
+                             : NULL;
+        if (ks_text_is(ks_json_text(reader, "op"), "DequantizeLinear") &&
+            ks_text_is(tensor_of(reader, "inputs", 0), weights))
+            reader = only_reader(graphs, tensor_of(reader, "outputs", 0));
+        if (reader && multiplies(reader))
+            return reader;
+    }
+    return NULL;
+}
+
 /* The last of the model's nodes that the node stands for, or NULL. */
 static json_t *last_of(const struct graphs *graphs, const json_t *node)
 {
@@ -117,6 +140,8 @@ static json_t *last_of(const struct graphs *graphs, const json_t *node)
         output ? json_object_get(graphs->computed, output) : last_of_blocked(graphs, node);
     if (!last)
         last = json_object_get(graphs->named, ks_json_text(node, "name"));
+    if (!last)
+        last = owner_of_weights(graphs, node);
     return last ? last
                 : reader_of(graphs, in_model(graphs, tensor_of(node, "inputs", 0)),
                             ks_json_text(node, "op"));
