@@ -56,7 +56,7 @@ static int remember(struct ks_drive *drive, const struct ks_run_head *head, stru
     int64_t warm_ns = ks_max(head->latency_ns.median, 5 * KS_US);
     int64_t loop_ns = ks_max(ks_json_int(head->figures, "duration_ns"), 0) /
                       ks_max(head->iterations / requests_of(drive), 1);
-    /* Among a few parallel requests the cold ones dominate. */
+    /* A few cold requests can dominate a short loop. */
     int64_t latency_ns = ks_clamp(loop_ns, warm_ns, 4 * warm_ns);
     return ks_json_put(drive->state, "latency_ns", json_integer(latency_ns), err) ||
                    ks_json_put(drive->state, "cold_ns", json_integer(cold_ns(head, warm_ns)), err)

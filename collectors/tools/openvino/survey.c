@@ -35,7 +35,8 @@ static int list_gpus(json_t *gpus, const char *tool, struct ks_error *err)
     static const char heading[] = "Available target devices:";
     struct ks_buf help;
     int status = ks_openvino_ask_help(&help, tool, err);
-    char *rest = status || !help.data ? NULL : strstr(help.data, heading);
+    char *rest = help.data ? strstr(help.data, heading) : NULL;
+    status = rest ? 0 : status;
     for (char *word; !status && (word = strsep(&rest, " \t\r\n:,"));) {
         int64_t number;
         if (json_array_size(gpus) < MAX_GPUS &&
