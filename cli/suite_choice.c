@@ -141,7 +141,7 @@ static void describe_change(struct ks_buf *text, const json_t *job, const json_t
         ks_buf_puts(text, note ? note : "");
         return;
     }
-    ks_buf_printf(text, "Instead, this runs %s",
+    ks_buf_printf(text, "%s, this runs %s", text->size ? "Instead" : "Unlike its file",
                   workload ? workload : ks_json_text(job, "workload"));
     if (json_object_size(json_object_get(change, "params"))) {
         struct ks_buf params = KS_BUF(MAX_NOTE_BYTES);
@@ -172,7 +172,7 @@ static int choose(struct ks_buf *why, json_t *step, const char *insisted, const 
     for (size_t i = 0; i < json_array_size(others); i++) {
         const json_t *other = json_array_get(others, i);
         const char *name = ks_json_text(other, "workload");
-        if (insisted && strcasecmp(insisted, name ? name : written))
+        if (insisted && strcasecmp(insisted, name ? name : written) != 0)
             continue;
         declared = true;
         if (!fits(why, job, name ? name : written, json_object_get(other, "on"), insisted || !name,

@@ -37,7 +37,7 @@ CHECKS = {
             "cpu",
             "suite depthwise",
             [
-                "Instead, this runs pytorch with precision=fp32",
+                "this runs pytorch with precision=fp32",
                 r"kernel +stride +14 +56\n +3 +1 +\d",
                 r"size +32 +128\n +14 +\d",
                 r"\nrule ",
