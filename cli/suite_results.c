@@ -37,6 +37,11 @@ static int set_axis(json_t *query, json_t *used, const char *axis, const char *k
     return status;
 }
 
+static bool of_speedups(const json_t *asked)
+{
+    return ks_text_is(ks_json_text(asked, "value"), "speedup") || json_object_get(asked, "base");
+}
+
 /* Speed-ups are averaged over the keys that a table leaves out, but figures cannot be: so any key
  * that the job sweeps goes on the rows. `spec` is the job's, or NULL for several jobs. */
 static int add_table(json_t *tables, const json_t *asked, const json_t *spec, const char *where,
@@ -44,8 +49,7 @@ static int add_table(json_t *tables, const json_t *asked, const json_t *spec, co
 {
     json_auto_t *query = json_deep_copy(asked), *used = json_object(), *table = NULL;
     const char *rows = ks_json_text(asked, "rows"), *own = ks_json_text(asked, "where"), *key;
-    bool averages = ks_text_is(ks_json_text(asked, "value"), "speedup") ||
-                    json_object_get(asked, "aggregate") || json_object_get(asked, "base");
+    bool averages = of_speedups(asked) || json_object_get(asked, "aggregate");
     struct ks_buf keys = KS_REPORT_BUFFER;
     json_t *values;
     ks_buf_puts(&keys, rows ? rows : "");
@@ -73,52 +77,48 @@ int ks_suite_tables(json_t *tables, const json_t *specs, const char *where, cons
     return 0;
 }
 
-/* A column for each arm, headed by what the arms set if that tells them apart. Numbers are sorted
- * by size, so the first arm must be named as the baseline. */
-static json_t *usual_tables(const json_t *spec, const json_t *first_run)
+/* A column for each arm, headed by what the arms set if that tells them apart. */
+static json_t *usual_tables(const json_t *spec)
 {
     const json_t *arms = json_object_get(spec, "compare");
     json_auto_t *keys = json_object();
-    bool by_number = false, numbers = false;
+    bool by_number = false;
     for (size_t i = 0; i < json_array_size(arms); i++) {
         json_object_update(keys, json_array_get(arms, i));
         for (size_t earlier = 0; earlier < i; earlier++)
             by_number |= json_equal(json_array_get(arms, i), json_array_get(arms, earlier));
     }
-    struct ks_buf columns = KS_REPORT_BUFFER, baseline = KS_REPORT_BUFFER;
+    by_number |= json_object_get(keys, "device") || json_object_get(keys, "devices");
+    struct ks_buf columns = KS_REPORT_BUFFER;
     const char *key;
-    json_t *value;
-    json_object_foreach (keys, key, value) {
-        char scratch[KS_SCALAR_SIZE];
-        const char *first =
-            ks_json_scalar(json_object_get(json_object_get(first_run, "params"), key), scratch);
-        numbers |= !json_is_string(value);
-        by_number |= ks_text_starts(key, "device") ||
-                     (json_object_size(keys) > 1 && (!first || strpbrk(first, ",\\")));
+    json_t *ignored;
+    json_object_foreach (keys, key, ignored)
         ks_buf_join(&columns, ",", key);
-        if (first)
-            ks_buf_printf(&baseline, "%s%s=%s", baseline.size ? "," : "", key, first);
-    }
-    json_t *tables =
-        json_pack("[{ss ss*}]", "columns", by_number ? "run.arm" : ks_buf_text(&columns),
-                  "baseline", numbers && !by_number ? baseline.data : NULL);
+    json_t *tables = json_pack("[{ss}]", "columns", by_number ? "run.arm" : ks_buf_text(&columns));
     ks_buf_free(&columns);
-    ks_buf_free(&baseline);
     return tables;
 }
 
+/* Ratios of medians have no interval, and may contradict the comparison that follows. So a table of
+ * the arms' figures names no winner unless it asks for a baseline. */
 static int gather_tables(json_t *result, const json_t *step, const struct ks_command *command,
                          struct ks_error *err)
 {
     const json_t *job = json_object_get(result, "job"), *spec = json_object_get(job, "spec");
+    json_t *tables = json_object_get(result, "tables");
     json_auto_t *specs = json_incref(json_object_get(step, "tables"));
-    specs = specs ? specs : usual_tables(spec, json_array_get(json_object_get(result, "runs"), 0));
+    specs = specs ? specs : usual_tables(spec);
     for (size_t i = 0; i < json_array_size(specs); i++) {
         json_auto_t *asked = json_copy(json_array_get(specs, i));
-        if (ks_json_put(asked, "job", json_integer(ks_json_int(job, "id")), err) ||
-            add_table(json_object_get(result, "tables"), asked, spec, NULL,
-                      json_object_get(result, "runs"), command, err))
+        size_t position = json_array_size(tables);
+        bool plain =
+            ks_job_has_arms(job) && !of_speedups(asked) && !json_object_get(asked, "baseline");
+        if ((plain && ks_json_put(asked, "baseline", json_string("none"), err)) ||
+            ks_json_put(asked, "job", json_integer(ks_json_int(job, "id")), err) ||
+            add_table(tables, asked, spec, NULL, json_object_get(result, "runs"), command, err))
             return -1;
+        if (plain)
+            json_array_clear(json_object_get(json_array_get(tables, position), "crossovers"));
     }
     return 0;
 }

@@ -121,8 +121,8 @@ def test_out_of_memory_is_a_cell_and_the_suite_goes_on(suite, daemon, tmp_path):
     jobs = {"a": {**step({"batch": [2, 16, 4]}), **arms}, "b": step({"batch": [1, 32]})}
     mine = folder(tmp_path, jobs)
     text = suite(mine).stdout
-    rows = [line.replace("*", "").split() for line in text.splitlines()]
-    assert ["2", "6.000", "(2.000x)", "12.00"] in rows
+    rows = [line.split() for line in text.splitlines()]
+    assert ["2", "6.000", "12.00"] in rows and "2.000x" in text
     assert ["16", *["out", "of", "memory"] * 2] in rows and ["32", "out", "of", "memory"] in rows
     assert text.index("== a") < text.index("CUDA error: out of memory") < text.index("== b")
     assert len(daemon.items("/runs", where=text.split()[-1])) == 8
