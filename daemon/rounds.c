@@ -5,6 +5,8 @@
 #include "daemon/steps.h"
 #include "daemon/tools.h"
 
+#include <stdio.h>
+
 bool ks_rounds_take_turns(const struct ks_jobspec *spec)
 {
     return !ks_jobspec_by_throughput(spec) && !ks_jobspec_has(spec, KS_TOOL) &&
@@ -18,15 +20,29 @@ static int resolve(struct ks_arm *arm, struct ks_error *err)
                                                 : 0;
 }
 
+static int check_choices(json_t *params, const json_t *unsupported, struct ks_error *err)
+{
+    const char *name;
+    json_t *value;
+    json_object_foreach (params, name, value) {
+        char choice[128], scratch[KS_SCALAR_SIZE];
+        const char *text = ks_json_scalar(value, scratch);
+        snprintf(choice, sizeof choice, "%s=%s", name, text ? text : "");
+        if (ks_json_text(unsupported, choice))
+            return ks_fail(err, KS_E_UNSUPPORTED, "%s", ks_json_text(unsupported, choice));
+    }
+    return 0;
+}
+
 /* A built-in engine gives a more exact reason itself, on a device that has any. */
 static int check_support(const struct ks_arm *arm, struct ks_error *err)
 {
     const struct ks_device *device = arm->seat->device;
     const json_t *support = json_object_get(device->workloads, arm->workload->name);
-    bool fits = arm->workload->devices & 1U << device->kind;
-    if ((fits && !ks_workload_is_tool(arm->workload)) ||
-        json_is_true(json_object_get(support, "available")))
+    if (arm->workload->devices & 1U << device->kind && !ks_workload_is_tool(arm->workload))
         return 0;
+    if (json_is_true(json_object_get(support, "available")))
+        return check_choices(arm->run->head.params, json_object_get(support, "unsupported"), err);
     const char *reason = ks_json_text(support, "reason");
     return ks_fail(err, KS_E_UNSUPPORTED, "%s",
                    reason ? reason : "the tools could not be probed; `kernscope doctor` says why");

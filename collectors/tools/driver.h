@@ -45,7 +45,7 @@ struct ks_driver {
     int (*survey)(struct ks_survey *survey, struct ks_error *err);
     /* Asked for each device of a kind that the workload takes. `why` is the reason that a run gets:
      * it names what is missing, and quotes what the tool said. It may add "parameter=value": reason
-     * to `unsupported`. */
+     * to `unsupported`, which the daemon then enforces. */
     bool (*supports)(json_t *unsupported, const struct ks_survey *survey,
                      const struct ks_device *device, struct ks_error *why);
 

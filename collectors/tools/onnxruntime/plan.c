@@ -112,29 +112,12 @@ static int make_plan(json_t **out, struct ks_drive *drive, const char *library,
                : 0;
 }
 
-/* The survey has listed what the device and the build cannot do. */
-static int check_choices(const struct ks_drive *drive, struct ks_error *err)
-{
-    const json_t *unsupported =
-        json_object_get(json_object_get(drive->device.workloads, "onnxruntime"), "unsupported");
-    const char *key;
-    const json_t *value;
-    json_object_foreach (drive->params, key, value) {
-        char choice[64];
-        snprintf(choice, sizeof choice, "%s=%s", key,
-                 json_is_string(value) ? json_string_value(value) : "");
-        if (ks_json_text(unsupported, choice))
-            return ks_fail(err, KS_E_UNSUPPORTED, "%s", ks_json_text(unsupported, choice));
-    }
-    return 0;
-}
-
 int ks_ort_plan(struct ks_drive *drive, struct ks_error *err)
 {
     const char *library = ks_json_text(drive->device.libraries, "onnxruntime"), *version;
     struct ks_run_head *head = &drive->run->head;
     json_t *plan;
-    if (check_choices(drive, err) || ks_ort_open(&version, library, err) ||
+    if (ks_ort_open(&version, library, err) ||
         ks_json_put(head->environment, "onnxruntime", json_string(version), err) ||
         make_plan(&plan, drive, library, err))
         return -1;
