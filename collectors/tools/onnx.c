@@ -13,7 +13,7 @@
 
 #define EXPORT "; export the model to ONNX"
 #define UNPACK "; unpack it first"
-#define MAGIC(text) text, sizeof text - 1
+#define MAGIC(text) (text), sizeof(text) - 1
 
 /* What is taken for an ONNX file by mistake. */
 static const struct stranger {

@@ -60,7 +60,7 @@ bool ks_wire_number(int64_t *out, struct ks_wire *wire, struct ks_span *packed)
 
 bool ks_wire_next(struct ks_field *out, struct ks_wire *wire, struct ks_span *message)
 {
-    int64_t start = message->at, tag, length;
+    int64_t start = message->at, tag = 0, length = 0;
     if (!ks_wire_number(&tag, wire, message))
         return false;
     if (tag < 8 || tag > UINT32_MAX)
