@@ -37,9 +37,11 @@ static int gather(struct group *group, size_t first, struct ks_error *err)
     struct ks_task *task = group->task;
     size_t total = task->spec.point_count;
 
+    /* A model's process takes seconds to start, so even a small sweep shares them. */
+    size_t groups = ks_jobspec_has_tools(&task->spec) ? 1 : MIN_GROUPS;
     size_t most = !ks_rounds_take_turns(&task->spec)
                       ? 1
-                      : (size_t)ks_min((int64_t)(total + MIN_GROUPS - 1) / MIN_GROUPS, MAX_GROUP);
+                      : (size_t)ks_min((int64_t)((total + groups - 1) / groups), MAX_GROUP);
     int64_t round_ns = 0, whole_ns = 0;
     do {
         struct ks_point *point = &group->points[group->count];

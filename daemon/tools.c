@@ -232,7 +232,12 @@ int ks_resident_loaded(struct ks_arm *arm, struct ks_error *err)
     /* Paired arms keep one length of turn, but a profiled time is a poor guess at it. */
     if (!arm->run->rounds.count)
         arm->iteration_ns = ks_max(ks_json_int(reply, "iteration_ns"), 1);
-    return ks_text_set(&head->latency_method, ks_json_text(reply, "latency_method"), err) ||
+    if (ks_json_int(reply, "sparse_eligible") != KS_NULL) {
+        head->sparse_eligible = ks_json_int(reply, "sparse_eligible");
+        head->sparse_chosen = ks_json_int(reply, "sparse_chosen");
+    }
+    return (!head->tactic && ks_text_set(&head->tactic, ks_json_text(reply, "tactic"), err)) ||
+                   ks_text_set(&head->latency_method, ks_json_text(reply, "latency_method"), err) ||
                    ks_run_update(&head->environment, json_object_get(reply, "environment"), err) ||
                    ks_run_update(&head->notes, json_object_get(reply, "notes"), err) ||
                    ks_reported_add_figures(&arm->reported, json_object_get(reply, "figures"), err)

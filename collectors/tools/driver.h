@@ -63,7 +63,8 @@ struct ks_driver {
     int (*time)(struct ks_drive *drive, struct ks_error *err);
 
     /* Loads and warms up. Replies with iteration_ns and latency_method, and optionally environment,
-     * figures and notes as objects. It may instead use ks_tool_become, and that program replies. */
+     * figures and notes as objects, tactic and the sparse_* counts. It may instead use
+     * ks_tool_become, and that program replies. */
     int (*load)(json_t **reply, struct ks_drive *drive, struct ks_error *err);
     /* Runs `warmup` iterations and then appends the times of `count`. Each is waited for. */
     int (*iterate)(struct ks_ints *samples_ns, int64_t warmup, int64_t count, struct ks_error *err);
