@@ -155,7 +155,8 @@ def test_the_index_orders_the_jobs_and_lays_out_the_tables(suite, tmp_path):
 
 def test_the_split_has_each_arm(lab, tmp_path):
     arms = [{"precision": name} for name in ("fp32", "tf32", "fp16")]
-    mine = folder(tmp_path, {"a": quick(cube(4096), compare=arms)}, {"group": "operation"})
+    job = quick(cube(4096), compare=[*arms, {"sparsity": "2:4"}])  # which is unsupported
+    mine = folder(tmp_path, {"a": job}, {"group": "operation"})
     result = lab.client(lab.start_gpu(), "suite", mine)
     assert result.returncode == 0, result.stderr
     split = result.stdout.partition("by operation")[2].splitlines()
