@@ -93,7 +93,7 @@ static int run(const struct ks_command *command, struct ks_error *err)
     ks_server_stop(server);
     ks_service_free(service);
     ks_settings_clear(&settings);
-    return failed ? -1 : KS_EXIT_OK;
+    return failed && err->code != KS_E_INTERRUPTED ? -1 : KS_EXIT_OK;
 }
 
 const struct ks_verb ks_serve_verb = {

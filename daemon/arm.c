@@ -136,6 +136,8 @@ void ks_arm_fail(struct ks_arm *arm, const struct ks_error *why)
     ks_list_free(&arm->run->rounds);
     head->check_error = head->power_w = head->energy_j = NAN;
     head->tracing.latency_ns = KS_NULL;
+    json_decref(head->figures);
+    head->figures = NULL;
     if (arm->workload->kind == KS_PROGRAM && arm->program && capture != KS_NULL) {
         head->capture = capture;
     } else {

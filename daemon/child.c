@@ -2,6 +2,7 @@
 
 #include "core/clock.h"
 #include "core/frame.h"
+#include "core/oom.h"
 #include "core/paths.h"
 #include "core/text.h"
 #include <errno.h>
@@ -90,7 +91,8 @@ static void close_fd(int *fd)
 int ks_child_start(struct ks_child *child, const struct ks_watch *watch, struct ks_error *err)
 {
     char worker[PATH_MAX];
-    *child = (struct ks_child){watch, 0, false, -1, -1, -1, .frame = KS_FRAME_BUFFER};
+    *child = (struct ks_child){
+        watch, 0, false, -1, -1, -1, .frame = KS_FRAME_BUFFER, .oom_kills = ks_oom_kills()};
     if (ks_path_of_sibling(worker, "kernscope-worker", err))
         return -1;
     int *ours[] = {&child->channel, &child->control, &child->output};
@@ -194,6 +196,8 @@ static void describe_exit(struct ks_error *out, const struct ks_child *child, in
 {
     if (status == -1)
         ks_error_set(out, KS_E_FAILED, "the worker's supervisor ended");
+    else if (ks_oom_killed(status, child->oom_kills))
+        ks_error_set(out, KS_E_NO_MEMORY, "the kernel killed the worker for lack of host memory");
     else if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL)
         ks_error_set(out, KS_E_FAILED, "the worker was killed, perhaps for lack of host memory");
     else if (WIFSIGNALED(status))
@@ -266,7 +270,8 @@ void ks_child_stop(struct ks_child *child)
     if (!child->supervisor)
         return;
     int status = reap(child, EXIT_GRACE_MS);
-    if (status) {
+    /* After an interruption it gets no grace, so its death says nothing. */
+    if (status && poll(&(struct pollfd){child->watch->stop_fd, POLLIN, 0}, 1, 0) <= 0) {
         struct ks_error how;
         describe_exit(&how, child, status);
         child->watch->log(child->watch->log_context, how.message);

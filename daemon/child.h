@@ -29,6 +29,7 @@ struct ks_child {
     int channel, control, output;
     struct ks_buf frame;
     char line[512], last_line[512];
+    int64_t oom_kills; /* when it started */
 };
 
 int ks_child_start(struct ks_child *child, const struct ks_watch *watch, struct ks_error *err);

@@ -79,6 +79,13 @@ int ks_ensemble_form(struct ks_arm *arm, struct ks_error *err)
     return name_devices(arm, err);
 }
 
+void ks_ensemble_split_items(struct ks_arm *arm)
+{
+    for (size_t i = 0; i < arm->member_count && share_at(arm, i) > 0; i++)
+        arm->members[i].arm.work.items = arm->work.items * (double)share_at(arm, i) /
+                                         (double)ks_json_int(arm->run->head.params, "batch");
+}
+
 void ks_ensemble_clear(struct ks_arm *arm)
 {
     for (struct ks_member *member = arm->members; arm->member_count;
@@ -135,6 +142,7 @@ static void add_up(struct ks_run_head *whole, const struct ks_run_head *part, bo
     whole->check_error = fmax(whole->check_error, part->check_error);
     whole->resolution_ns = ks_max(whole->resolution_ns, part->resolution_ns);
     whole->temperature_c = ks_max(whole->temperature_c, part->temperature_c);
+    whole->memory_bytes = ks_max(whole->memory_bytes, part->memory_bytes);
     whole->device_shared = ks_max(whole->device_shared, part->device_shared);
 }
 
@@ -150,6 +158,7 @@ static int take_first(struct ks_arm *arm, struct ks_error *err)
     head->warmup_iterations = from->warmup_iterations;
     head->capture = from->capture;
     head->sm_mhz = from->sm_mhz;
+    head->tracing = from->tracing;
     ks_run_swap_part(arm->run, first, KS_PART_TELEMETRY);
     if (json_object_update_missing(head->params, from->params))
         return ks_fail_memory(err);
@@ -162,8 +171,7 @@ static int take_first(struct ks_arm *arm, struct ks_error *err)
                    ks_run_note(
                        head, "members", err,
                        "%zu of %zu devices had work, and %s. Throughput is their sum and latency "
-                       "the "
-                       "slowest one's; kernels, layers and clocks are those of %s alone.",
+                       "the slowest one's; kernels, layers and clocks are those of %s alone.",
                        arm->member_count, json_object_size(head->devices),
                        together
                            ? "were timed at the same moment"

@@ -12,6 +12,8 @@ struct ks_member {
 
 /* Does nothing for an arm on one device. Its parameters must be complete. */
 int ks_ensemble_form(struct ks_arm *arm, struct ks_error *err);
+/* The items that a program states are those of the whole batch. */
+void ks_ensemble_split_items(struct ks_arm *arm);
 void ks_ensemble_clear(struct ks_arm *arm);
 
 /* Those that do the work: the members, or else the arm itself. */

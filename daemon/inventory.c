@@ -4,7 +4,9 @@
 #include "daemon/child.h"
 #include "daemon/log.h"
 
+#include <signal.h>
 #include <stdio.h>
+#include <sys/signalfd.h>
 #include <unistd.h>
 
 static const int64_t probe_limit_ns = 120 * KS_S;
@@ -24,11 +26,11 @@ static void log_output(void *unused, const char *line)
 
 /* Takes over `request`. A worker that fails becomes a missing component, and has no "devices". */
 static int ask(json_t **reply, const struct ks_settings *settings, json_t *request,
-               const char *what, struct ks_error *err)
+               const char *what, int stop_fd, struct ks_error *err)
 {
     /* A short step limit is meant for jobs; a cold driver may still need its time here. */
-    struct ks_watch watch = {settings,         -1, INT64_MAX, .probing = true, .patient = true,
-                             .log = log_output};
+    struct ks_watch watch = {settings,        stop_fd,         INT64_MAX,
+                             .probing = true, .patient = true, .log = log_output};
     struct ks_child child;
     struct ks_error problem;
     if (ks_child_start(&child, &watch, err)) {
@@ -37,6 +39,8 @@ static int ask(json_t **reply, const struct ks_settings *settings, json_t *reque
     }
     int status = ks_child_ask(reply, &child, request, probe_limit_ns, &problem);
     ks_child_stop(&child);
+    if (status && problem.code == KS_E_INTERRUPTED)
+        return ks_fail(err, problem.code, "interrupted");
     if (status) {
         json_decref(*reply);
         *reply = json_pack("{s[{ss+ sb ss ss ss}]}", "components", "name", what, " probe", "found",
@@ -62,21 +66,30 @@ static int probe(struct ks_inventory *inventory, const struct ks_settings *setti
     return ask(&reply, settings,
                json_pack("{ss ss sI ss?}", "op", "probe", "kind", name, "cpu_threads",
                          (json_int_t)settings->cpu_threads, "library_path", settings->library_path),
-               name, err)
+               name, -1, err)
                ? -1
                : take_findings(inventory, reply, err);
 }
 
-/* The tools complete the devices that were found, and may add their own. */
+/* The tools complete the devices that were found, and may add their own. One may hang, so the
+ * signals that end the daemon, which it has blocked, interrupt this. */
 static int survey(struct ks_inventory *inventory, const struct ks_settings *settings,
                   bool programs_only, struct ks_error *err)
 {
     json_auto_t *reply = NULL;
-    if (ask(&reply, settings,
-            json_pack("{ss so sO sb}", "op", "survey", "devices",
-                      ks_list_to_json(&inventory->devices), "settings", settings->for_tools,
-                      "programs_only", programs_only),
-            "tools", err))
+    sigset_t endings;
+    sigemptyset(&endings);
+    sigaddset(&endings, SIGTERM);
+    sigaddset(&endings, SIGINT);
+    int stop_fd = programs_only ? -1 : signalfd(-1, &endings, SFD_CLOEXEC);
+    int status = ask(&reply, settings,
+                     json_pack("{ss so sO sb}", "op", "survey", "devices",
+                               ks_list_to_json(&inventory->devices), "settings",
+                               settings->for_tools, "programs_only", programs_only),
+                     "tools", stop_fd, err);
+    if (stop_fd >= 0)
+        close(stop_fd);
+    if (status)
         return -1;
     if (json_object_get(reply, "devices"))
         ks_list_free(&inventory->devices);

@@ -23,7 +23,8 @@ void ks_inventory_clear(struct ks_inventory *inventory);
 bool ks_device_is_called(const struct ks_device *device, const char *name); /* or has that UUID */
 const struct ks_device *ks_device_find(const struct ks_list *devices, const char *name,
                                        struct ks_error *err);
-/* Adds the name of each device that the arms name to the object. Fails unless all are available. */
+int ks_device_check_available(const struct ks_device *device, struct ks_error *err);
+/* Adds the name of each device that the arms name to the object. Fails unless all exist. */
 int ks_devices_of_arms(json_t *named, const struct ks_list *devices, const struct ks_jobspec *spec,
                        struct ks_error *err);
 

@@ -29,15 +29,11 @@ const struct ks_device *ks_device_find(const struct ks_list *devices, const char
     return NULL;
 }
 
-static const struct ks_device *find_available(const struct ks_list *devices, const char *name,
-                                              struct ks_error *err)
+int ks_device_check_available(const struct ks_device *device, struct ks_error *err)
 {
-    const struct ks_device *device = ks_device_find(devices, name, err);
-    if (!device || device->available)
-        return device;
-    ks_error_set(err, KS_E_INVALID, "device: %s is not available: %s", device->name,
-                 device->reason);
-    return NULL;
+    return device->available ? 0
+                             : ks_fail(err, KS_E_INVALID, "device: %s is not available: %s",
+                                       device->name, device->reason);
 }
 
 static int add_devices(json_t *named, const struct ks_list *devices, const struct ks_arm_spec *arm,
@@ -47,7 +43,7 @@ static int add_devices(json_t *named, const struct ks_list *devices, const struc
     for (size_t i = 0; i < (arm->device ? 1 : json_array_size(arm->devices)); i++) {
         const char *name =
             arm->device ? arm->device : json_string_value(json_array_get(arm->devices, i));
-        const struct ks_device *device = find_available(devices, name, err);
+        const struct ks_device *device = ks_device_find(devices, name, err);
         if (!device)
             return -1;
         if (json_object_get(own, device->name))
@@ -113,9 +109,23 @@ int ks_inventory_target(const char **target, struct ks_error *note,
     *note->message = '\0';
     if (ks_text_is(wanted, "auto"))
         return best_kind(target, note, inventory, kinds, err);
-    const struct ks_device *device = find_available(&inventory->devices, wanted, err);
-    *target = device ? device->uuid : NULL;
-    return device ? 0 : -1;
+    const struct ks_device *device = ks_device_find(&inventory->devices, wanted, err);
+    bool failed = !device || ks_device_check_available(device, err);
+    *target = failed ? NULL : device->uuid;
+    return failed ? -1 : 0;
+}
+
+/* Beside an arm that names its device, "auto" means another one of the kind if there is any. */
+static const char *first_unnamed(const struct ks_list *devices, const json_t *named,
+                                 const char *kind)
+{
+    for (size_t i = 0; i < devices->count; i++) {
+        const struct ks_device *device = ks_list_at(devices, i);
+        if (device->available && ks_text_is(ks_device_kind_names[device->kind], kind) &&
+            !json_object_get(named, device->name))
+            return device->uuid;
+    }
+    return kind;
 }
 
 int ks_inventory_place(const char **target, struct ks_error *note,
@@ -126,6 +136,11 @@ int ks_inventory_place(const char **target, struct ks_error *note,
     unsigned kinds = ~0U;
     if (ks_devices_of_arms(named, &inventory->devices, spec, err))
         return -1;
+    for (size_t i = 0; i < inventory->devices.count; i++) {
+        const struct ks_device *device = ks_list_at(&inventory->devices, i);
+        if (json_object_get(named, device->name) && ks_device_check_available(device, err))
+            return -1;
+    }
     const char *wanted = json_object_iter_key(json_object_iter(named));
     for (const struct ks_arm_spec *arm = spec->arm_specs; arm < spec->arm_specs + spec->arm_count;
          arm++) {
@@ -138,5 +153,9 @@ int ks_inventory_place(const char **target, struct ks_error *note,
         return ks_fail(
             err, KS_E_INVALID,
             "device: the arms' workloads have no kind of device in common; give each arm its own");
-    return ks_inventory_target(target, note, inventory, wanted, kinds, err);
+    if (ks_inventory_target(target, note, inventory, wanted, kinds, err))
+        return -1;
+    if (json_object_size(named) && ks_text_is(wanted, "auto"))
+        *target = first_unnamed(&inventory->devices, named, *target);
+    return 0;
 }

@@ -74,6 +74,8 @@ static int begin_arm(struct ks_arm *arm, struct ks_crew *crew, struct ks_error *
             return -1;
         ks_ensemble_review(arm);
     }
+    if (arm->workload->kind == KS_PROGRAM)
+        ks_ensemble_split_items(arm);
     return 0;
 }
 
@@ -154,7 +156,7 @@ int ks_rounds_add(struct ks_point *point, struct ks_crew *crew, struct ks_error 
         if (ks_arm_is_alive(arm) && perform(arm, err))
             return -1;
     }
-    return 0;
+    return ks_task_poll(point->task, err); /* no wait need have been long enough to do that */
 }
 
 /* Of several devices, only the first one's capture is kept. */

@@ -2,6 +2,7 @@
 
 #include "core/clock.h"
 #include "core/program.h"
+#include "daemon/inventory.h"
 #include "daemon/log.h"
 #include "daemon/sweep.h"
 #include "daemon/tenancy.h"
@@ -14,7 +15,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-enum { RETRY_MS = 1000, GATHER_MS = 50, ABANDON_WAIT_S = 5, SHUNNED_S = 60 };
+enum { RETRY_MS = 1000, HOLD_MS = 50, ABANDON_WAIT_S = 5, SHUNNED_S = 60 };
 
 struct ks_runner {
     struct ks_runner_setup setup;
@@ -24,9 +25,9 @@ struct ks_runner {
     pthread_cond_t left_job;
     int64_t job;
     bool stopping;
-    int lent;                 /* to so many jobs of other runners, so it takes none itself */
-    bool gathering;           /* its job is waiting for other runners' devices */
-    int64_t shunned_until_ns; /* it has handed a job on, so none is handed to it */
+    int wanted; /* by so many jobs, of any runner; it takes no new one meanwhile */
+    const struct ks_task *holder, *next; /* which of them has the device, and which gets it then */
+    int64_t shunned_until_ns;            /* it has handed a job on, so none is handed to it */
 };
 
 static int store_point(struct ks_point *point, void *unused, struct ks_error *err)
@@ -36,51 +37,60 @@ static int store_point(struct ks_point *point, void *unused, struct ks_error *er
                         (struct ks_update){.runs = point->runs, .run_count = point->count}, err);
 }
 
-static void lend(struct ks_runner *const *owners, size_t count, int change)
+static void want(struct ks_runner *owner)
 {
-    for (size_t i = 0; i < count; i++) {
-        pthread_mutex_lock(&owners[i]->lock);
-        owners[i]->lent += change;
-        pthread_mutex_unlock(&owners[i]->lock);
+    pthread_mutex_lock(&owner->lock);
+    owner->wanted++;
+    pthread_mutex_unlock(&owner->lock);
+}
+
+static bool try_to_hold(struct ks_runner *owner, const struct ks_task *task)
+{
+    pthread_mutex_lock(&owner->lock);
+    owner->next = owner->next ? owner->next : task;
+    bool held = !owner->holder && owner->next == task;
+    if (held) {
+        owner->holder = task;
+        owner->next = NULL;
     }
+    pthread_mutex_unlock(&owner->lock);
+    return held;
 }
 
-static void set_gathering(struct ks_runner *runner, bool gathering)
+static void let_go(struct ks_runner *owner, const struct ks_task *task)
 {
-    pthread_mutex_lock(&runner->lock);
-    runner->gathering = gathering;
-    pthread_mutex_unlock(&runner->lock);
+    pthread_mutex_lock(&owner->lock);
+    owner->wanted--;
+    owner->holder = owner->holder == task ? NULL : owner->holder;
+    owner->next = owner->next == task ? NULL : owner->next;
+    pthread_mutex_unlock(&owner->lock);
 }
 
-static bool is_measuring(struct ks_runner *runner)
+/* Waiting for the daemon's own jobs is part of the queue, so it has no time limit. Only a device's
+ * holder changes whether it is available. */
+static int hold(struct ks_runner *owner, struct ks_task *task, const struct ks_device *device,
+                struct ks_error *err)
 {
-    pthread_mutex_lock(&runner->lock);
-    bool measuring = runner->job != KS_NULL && !runner->gathering;
-    pthread_mutex_unlock(&runner->lock);
-    return measuring;
-}
-
-/* Waiting for the daemon's own jobs is part of the queue, so it has no time limit. Of two jobs that
- * want each other's devices, the locks let one go first. */
-static int gather(struct ks_runner *const *owners, size_t count, struct ks_task *task,
-                  struct ks_error *err)
-{
-    int status = 0;
-    for (size_t i = 0; i < count && !status; i++) {
-        for (bool first = true; !status && is_measuring(owners[i]); first = false) {
-            if (first)
-                ks_task_log(task, "waiting for %s: another job is using it",
-                            owners[i]->setup.device->name);
-            status = poll(&(struct pollfd){task->watch.stop_fd, POLLIN, 0}, 1, GATHER_MS) > 0
-                         ? ks_fail(err, KS_E_INTERRUPTED, "interrupted")
-                         : task->watch.tick(task, err);
-        }
+    for (bool first = true; owner && !try_to_hold(owner, task); first = false) {
+        if (first)
+            ks_task_log(task, "waiting for %s: another job is using it", device->name);
+        if (poll(&(struct pollfd){task->watch.stop_fd, POLLIN, 0}, 1, HOLD_MS) > 0)
+            return ks_fail(err, KS_E_INTERRUPTED, "interrupted");
+        if (task->watch.tick(task, err))
+            return -1;
     }
-    task->watch.deadline_ns = ks_monotonic_ns() + task->time_limit_ns;
-    return status;
+    return ks_device_check_available(device, err);
 }
 
-/* Locks are taken in the inventory's order, so that two takers cannot wait for each other. */
+static void retire(struct ks_runner *runner, const struct ks_device *lost, const char *why)
+{
+    const struct ks_runner_setup *setup = &runner->setup;
+    ks_log("%s is out of service: %s", lost->name, why);
+    setup->device_lost(setup->context, lost, why);
+    ks_runner_stop(setup->runner_of(setup->context, lost));
+}
+
+/* Devices and locks are taken in the inventory's order, so two jobs cannot wait for each other. */
 static int measure_points(struct ks_runner *runner, struct ks_task *task, struct ks_error *err)
 {
     const struct ks_settings *settings = task->watch.settings;
@@ -88,38 +98,28 @@ static int measure_points(struct ks_runner *runner, struct ks_task *task, struct
         return ks_fail(err, KS_E_FORBIDDEN, "allow_commands was turned off while this job waited");
     int locks[KS_MAX_SEATS];
     struct ks_runner *owners[KS_MAX_SEATS];
-    size_t held = 0, borrowed = 0;
-    for (size_t i = 0; i < task->seat_count; i++) {
-        owners[borrowed] = runner->setup.runner_of(runner->setup.context, task->seats[i].device);
-        borrowed += owners[borrowed] && owners[borrowed] != runner;
-    }
-    lend(owners, borrowed, 1);
-    set_gathering(runner, borrowed > 0);
-    bool failed = gather(owners, borrowed, task, err);
-    for (; !failed && held < task->seat_count; held++)
-        failed = ks_tenancy_lock(&locks[held], task, task->seats[held].device, err);
-    set_gathering(runner, false);
+    size_t count = task->seat_count, locked = 0;
+    bool failed = false;
+    for (size_t i = 0; i < count; i++)
+        if ((owners[i] = runner->setup.runner_of(runner->setup.context, task->seats[i].device)))
+            want(owners[i]);
+    task->watch.deadline_ns = INT64_MAX; /* its time begins once it has them all */
+    for (size_t i = 0; !failed && i < count; i++)
+        failed = hold(owners[i], task, task->seats[i].device, err);
+    for (; !failed && locked < count; locked++)
+        failed = ks_tenancy_lock(&locks[locked], task, task->seats[locked].device, err);
     failed = failed || ks_tenancy_begin(task, err) || ks_sweep(task, store_point, NULL, err);
     ks_tenancy_end(task);
-    while (held)
-        if (locks[--held] >= 0)
-            close(locks[held]);
-    lend(owners, borrowed, -1);
+    const struct ks_device *lost = count > 1 ? task->lost : task->device;
+    if (failed && err->code == KS_E_LOST && lost)
+        retire(runner, lost, err->message);
+    while (locked)
+        if (locks[--locked] >= 0)
+            close(locks[locked]);
+    for (size_t i = 0; i < count; i++)
+        if (owners[i])
+            let_go(owners[i], task);
     return failed ? -1 : 0;
-}
-
-static void retire(struct ks_runner *runner, const struct ks_task *task, const char *why)
-{
-    const struct ks_runner_setup *setup = &runner->setup;
-    const struct ks_device *lost = task->seat_count > 1 ? task->lost : setup->device;
-    if (!lost)
-        return;
-    ks_log("%s is out of service: %s", lost->name, why);
-    setup->device_lost(setup->context, lost, why);
-    struct ks_runner *owner =
-        lost == setup->device ? runner : setup->runner_of(setup->context, lost);
-    if (owner)
-        ks_runner_stop(owner);
 }
 
 static const struct ks_device *free_device(void *context)
@@ -146,12 +146,10 @@ static void run_job(struct ks_runner *runner, const struct ks_lease *lease)
                     (long long)lease->attempt, setup->device->name, setup->device->model,
                     (long long)lease->points_done, task.spec.point_count);
         ks_task_progress(&task, 0, 0);
-        task.free_device = free_device;
+        task.free_device = task.movable ? free_device : NULL;
         task.runner = runner;
         status = measure_points(runner, &task, &why);
     }
-    if (status && why.code == KS_E_LOST)
-        retire(runner, &task, why.message);
     struct ks_update ending = {.outcome = KS_TASK_ENDS, .error = status ? why.message : NULL};
     if (task.moves_to)
         ending = (struct ks_update){.outcome = KS_TASK_RELEASED, .target = task.moves_to->uuid};
@@ -159,11 +157,7 @@ static void run_job(struct ks_runner *runner, const struct ks_lease *lease)
         /* After a cancel the lease is void, and this changes nothing. */
         if (ks_monotonic_ns() < task.watch.deadline_ns)
             ending.outcome = KS_TASK_RELEASED;
-        ks_error_set(
-            &why, KS_E_TIMEOUT,
-            "the time limit of %g s passed with %lld of %zu points measured; raise timeout_s",
-            (double)task.time_limit_ns / (double)KS_S, (long long)task.lease.points_done,
-            task.spec.point_count);
+        (void)ks_task_fail_late(&task, &why);
     }
     if (ks_task_save(&task, ending, &err) && err.code == KS_E_CONFLICT)
         (void)ks_queue_append_log(task.store, &(struct ks_update){&task.lease, .log = &task.log},
@@ -185,7 +179,7 @@ static bool claim(struct ks_runner *runner, struct ks_lease *lease, int *sleep_m
     bool going = !runner->stopping;
     eventfd_read(runner->wake_fd, &count);
     eventfd_read(runner->stop_fd, &count);
-    if (going && !runner->lent &&
+    if (going && !runner->wanted &&
         ks_queue_claim(lease, setup->store, setup->device, setup->device_id, &err)) {
         ks_log("%s cannot take a job: %s", setup->device->name, err.message);
         lease->job = KS_NULL;
@@ -248,7 +242,7 @@ int ks_runner_start(struct ks_runner **out, const struct ks_runner_setup *setup,
 const struct ks_device *ks_runner_idle_gpu(struct ks_runner *runner)
 {
     pthread_mutex_lock(&runner->lock);
-    bool idle = runner->job == KS_NULL && !runner->stopping && !runner->lent &&
+    bool idle = runner->job == KS_NULL && !runner->stopping && !runner->wanted &&
                 ks_monotonic_ns() >= runner->shunned_until_ns;
     pthread_mutex_unlock(&runner->lock);
     return idle && runner->setup.device->kind == KS_DEVICE_GPU ? runner->setup.device : NULL;

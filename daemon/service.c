@@ -127,13 +127,17 @@ static const struct ks_device *idle_gpu(void *context)
     return found;
 }
 
+/* Every job asks this first, and so waits here until all runners have been started. */
 static struct ks_runner *runner_of(void *context, const struct ks_device *device)
 {
     struct ks_service *service = context;
+    struct ks_runner *found = NULL;
+    pthread_mutex_lock(&service->lock);
     for (size_t i = 0; i < service->runner_count; i++)
         if (ks_runner_device(service->runners[i]) == device)
-            return service->runners[i];
-    return NULL;
+            found = service->runners[i];
+    pthread_mutex_unlock(&service->lock);
+    return found;
 }
 
 static void retire_device(void *context, const struct ks_device *lost, const char *why)
@@ -149,7 +153,7 @@ static void retire_device(void *context, const struct ks_device *lost, const cha
     (void)note_stranded_jobs(service, &unsaid);
 }
 
-int ks_service_start(struct ks_service *service, struct ks_error *err)
+static int start_runners(struct ks_service *service, struct ks_error *err)
 {
     const struct ks_list *devices = &service->inventory.devices;
     service->runners = calloc(devices->count + 1, sizeof(struct ks_runner *));
@@ -175,7 +179,15 @@ int ks_service_start(struct ks_service *service, struct ks_error *err)
             return -1;
         service->runner_count++;
     }
-    return note_stranded_jobs(service, err);
+    return 0;
+}
+
+int ks_service_start(struct ks_service *service, struct ks_error *err)
+{
+    pthread_mutex_lock(&service->lock);
+    int status = start_runners(service, err);
+    pthread_mutex_unlock(&service->lock);
+    return status ? -1 : note_stranded_jobs(service, err);
 }
 
 void ks_service_stop(struct ks_service *service)

@@ -102,6 +102,7 @@ int ks_step_end_stretch(struct ks_arm *arm, struct ks_error *err)
 
 int ks_step_open(struct ks_arm *arm, struct ks_error *err)
 {
+    arm->turn_ns.count = arm->round_samples_ns.count = 0; /* of a round that was given up */
     return is_resident(arm) ? ks_resident_load(arm, err)
                             : ks_builtin_open(arm, arm->child, arm->run->head.params, err);
 }

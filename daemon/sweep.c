@@ -112,6 +112,9 @@ static int run_round(struct group *group, struct ks_error *err)
 
 static int measure(struct group *group, size_t first, struct ks_error *err)
 {
+    const struct ks_task *task = group->task;
+    if (ks_jobspec_has_tools(&task->spec) && ks_monotonic_ns() >= ks_task_tools_deadline_ns(task))
+        return ks_task_fail_late(task, err);
     int status = ks_tenancy_check(group->task, err) ? -1 : gather(group, first, err);
     for (;;) {
         ks_crew_stop(&group->crew);

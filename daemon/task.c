@@ -117,12 +117,27 @@ int ks_task_poll(struct ks_task *task, struct ks_error *err)
     return 0;
 }
 
+int64_t ks_task_tools_deadline_ns(const struct ks_task *task)
+{
+    return task->watch.deadline_ns - ks_min(2 * KS_S, task->time_limit_ns / 4);
+}
+
+int ks_task_fail_late(const struct ks_task *task, struct ks_error *err)
+{
+    return ks_fail(
+        err, KS_E_TIMEOUT,
+        "the time limit of %g s passed with %lld of %zu points measured; raise timeout_s",
+        (double)task->time_limit_ns / (double)KS_S, (long long)task->lease.points_done,
+        task->spec.point_count);
+}
+
 /* The job may have waited through a restart, after which a device that it names is gone. */
 static int take_seats(struct ks_task *task, struct ks_error *err)
 {
     json_auto_t *named = json_object();
     if (ks_devices_of_arms(named, task->devices, &task->spec, err))
         return -1;
+    task->movable = !json_object_size(named) && ks_text_is(task->spec.device, "auto");
     for (size_t i = 0; i < task->devices->count; i++) {
         const struct ks_device *device = ks_list_at(task->devices, i);
         if (device != task->device && !json_object_get(named, device->name))

@@ -40,6 +40,7 @@ struct ks_task {
     struct ks_watch watch;
     int64_t point_budget_ns, time_limit_ns;
 
+    bool movable; /* neither it nor an arm names a device */
     /* Optional: another GPU that could start a job now, or NULL. */
     const struct ks_device *(*free_device)(void *runner);
     void *runner;
@@ -66,6 +67,10 @@ struct ks_seat *ks_task_seat(struct ks_task *task, const char *name);
 int ks_task_watched(struct ks_task *task, const struct ks_seat *seat, int status,
                     const struct ks_error *err);
 int ks_task_poll(struct ks_task *task, struct ks_error *err); /* all the monitors */
+
+/* A little before the job's own, so that a tool that hangs ends as a run that quotes it. */
+int64_t ks_task_tools_deadline_ns(const struct ks_task *task);
+int ks_task_fail_late(const struct ks_task *task, struct ks_error *err); /* at its time limit */
 
 KS_PRINTF(2) void ks_task_log(struct ks_task *task, const char *format, ...);
 

@@ -1,7 +1,6 @@
 #include "daemon/tenancy.h"
 
 #include "core/clock.h"
-#include "core/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -41,8 +40,8 @@ static int open_lock(int *fd, const char *folder, const struct ks_device *device
 static int pause_for(struct ks_task *task, int ms, int64_t since_ns, const char *what,
                      struct ks_error *err)
 {
-    if (task->free_device && task->seat_count == 1 && !task->lease.points_done &&
-        ks_text_is(task->spec.device, "auto") && (task->moves_to = task->free_device(task->runner)))
+    if (task->free_device && !task->lease.points_done &&
+        (task->moves_to = task->free_device(task->runner)))
         return ks_fail(err, KS_E_BUSY, "the job moves to %s", task->moves_to->name);
     if (poll(&(struct pollfd){task->watch.stop_fd, POLLIN, 0}, 1, ms) > 0)
         return ks_fail(err, KS_E_INTERRUPTED, "interrupted");
@@ -58,11 +57,6 @@ int ks_tenancy_lock(int *fd, struct ks_task *task, const struct ks_device *devic
     static const char why[] = "another kernscope process is using the device";
     struct ks_error problem;
     if (open_lock(fd, task->watch.settings->lock_dir, device, &problem)) {
-        /* Nothing else keeps two jobs that both want several devices apart. */
-        if (task->seat_count > 1)
-            return ks_fail(err, KS_E_FAILED,
-                           "a job on several devices needs their locks: %s; set lock_dir",
-                           problem.message);
         ks_task_log(task,
                     "going on without the lock of %s, so another kernscope process may use it too: "
                     "%s; set lock_dir",

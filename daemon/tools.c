@@ -41,12 +41,6 @@ int ks_tools_resolve(struct ks_arm *arm, struct ks_error *err)
     return json_object_update_new(arm->program, ks_execution_limits(arm)) ? ks_fail_memory(err) : 0;
 }
 
-/* A little before the job's, so that a tool that hangs ends as a run that quotes it. */
-static int64_t deadline_of(const struct ks_task *task)
-{
-    return task->watch.deadline_ns - ks_min(2 * KS_S, task->time_limit_ns / 4);
-}
-
 static int64_t limit_of(const struct ks_arm *arm)
 {
     double limit_s = ks_json_real(arm->run->head.params, "limit_s");
@@ -77,8 +71,8 @@ static int begin_step(struct ks_arm *arm, const char *step, const char *pass, st
                json_pack("{ss ss ss sI so sI sb sf}", "op", "drive", "step", step, "pass", pass,
                          "limit_ns", (json_int_t)(builds ? PREPARE_STEPS * limit_ns : limit_ns),
                          "silence_ns", ks_json_from_int(builds ? limit_ns : KS_NULL), "deadline_ns",
-                         (json_int_t)deadline_of(arm->task), "show_output", show, "duration_s",
-                         (double)arm->task->pace->round_ns / (double)KS_S),
+                         (json_int_t)ks_task_tools_deadline_ns(arm->task), "show_output", show,
+                         "duration_s", (double)arm->task->pace->round_ns / (double)KS_S),
                err);
 }
 
@@ -211,7 +205,7 @@ int ks_resident_load(struct ks_arm *arm, struct ks_error *err)
 
 int ks_resident_await(json_t **reply, struct ks_arm *arm, struct ks_error *err)
 {
-    int64_t left_ns = ks_max(deadline_of(arm->task) - ks_monotonic_ns(), 0),
+    int64_t left_ns = ks_max(ks_task_tools_deadline_ns(arm->task) - ks_monotonic_ns(), 0),
             limit_ns = limit_of(arm);
     if (!ks_child_await(reply, arm->child, ks_min(left_ns, limit_ns), err))
         return 0;

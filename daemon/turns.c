@@ -50,9 +50,11 @@ static int step(struct ks_point *point, struct ks_arm *arm, ks_step *action, str
     if (ks_task_must_end(point->task, &why, err))
         return -1;
     ks_child_stop(arm->child);
-    /* It ran alone during the search, so it is the company that does not fit. */
-    point->crowded = point->schedule != KS_SCHEDULE_ALTERNATING && point->count > 1 &&
-                     action == ks_step_prepare &&
+    /* It ran alone during the search or the profile, so it is the company that does not fit. A
+     * model also allocates as it runs, and the kernel may kill the one that was loaded first. */
+    bool allocates =
+        arm->workload->kind == KS_RESIDENT ? action != ks_step_finish : action == ks_step_prepare;
+    point->crowded = point->schedule != KS_SCHEDULE_ALTERNATING && point->count > 1 && allocates &&
                      (why.code == KS_E_NO_MEMORY || why.code == KS_E_BUSY);
     if (point->crowded)
         ks_task_log(point->task,

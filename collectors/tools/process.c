@@ -4,6 +4,7 @@
 
 #include "collectors/tools/usage.h"
 #include "core/clock.h"
+#include "core/oom.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -155,6 +156,7 @@ int ks_process_run(struct ks_process *process, struct ks_error *err)
 {
     struct watch watch = {.process = process, .readable = {-1, -1}, .writable = {-1, -1}};
     process->wall_ns = process->began_at = process->ended_at = KS_NULL;
+    process->oom_kills = ks_oom_kills();
     bool failed =
         ks_spawn_find(process->spawn, err) || prepare(&watch, err) || run_main(&watch, err);
     if (!failed)
@@ -175,7 +177,9 @@ void ks_process_describe_exit(struct ks_error *out, const struct ks_process *pro
     bool no_memory = ks_output_shows_no_memory(process->output);
     enum ks_code code = no_memory ? KS_E_NO_MEMORY : KS_E_FAILED;
     const char *cause = no_memory ? "ran out of GPU memory and " : "";
-    if (WIFEXITED(status))
+    if (ks_oom_killed(status, process->oom_kills))
+        ks_error_set(out, KS_E_NO_MEMORY, "the kernel killed %s for lack of host memory", name);
+    else if (WIFEXITED(status))
         ks_error_set(out, code, "%s %sexited with status %d", name, cause, WEXITSTATUS(status));
     else
         ks_error_set(out, code, "%s %swas ended by signal %d (%s)", name, cause, number,

@@ -13,6 +13,7 @@ struct ks_process {
 
     /* Results. */
     int64_t wall_ns, began_at, ended_at; /* KS_NULL if it did not start */
+    int64_t oom_kills;                   /* before it started */
     int status;                          /* as from waitpid */
     bool stopped, outlived;              /* by must_stop; by descendants, which were killed */
 };

@@ -16,8 +16,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* A cold Python on a network disk can take this long to import a package. */
-static const int64_t ask_limit_ns = 45 * KS_S;
+/* A cold Python on a network disk can take many seconds to import a package. But the daemon does
+ * not serve until its survey is done, which may have to ask five programs. */
+static const int64_t ask_limit_ns = 20 * KS_S;
 enum { MAX_ANSWER_BYTES = 4 << 20 };
 
 static bool is_program(char out[PATH_MAX], const char *folder, int length, const char *name)
@@ -117,6 +118,12 @@ static int check_answer(const struct ks_process *process, const char *name, stru
 int ks_tool_ask(struct ks_buf *output, const char *name, json_t *argv, json_t *env,
                 struct ks_error *err)
 {
+    /* Several drivers ask the same Python. */
+    static char hung[PATH_MAX];
+    static struct ks_error hang;
+    const char *program = json_string_value(json_array_get(argv, 0));
+    if (*hung && ks_text_is(program, hung))
+        return ks_fail(err, hang.code, "%s", hang.message);
     struct ks_output *heard = calloc(1, sizeof *heard);
     char *text = calloc(1, MAX_ANSWER_BYTES + 1);
     int64_t deadline_ns = ks_monotonic_ns() + ask_limit_ns;
@@ -126,6 +133,10 @@ int ks_tool_ask(struct ks_buf *output, const char *name, json_t *argv, json_t *e
                       ? ks_fail_memory(err)
                       : ks_spawn_open(&spawn, argv, env, ".", err) ||
                             ks_process_run(&process, err) || check_answer(&process, name, err);
+    if (process.stopped) {
+        snprintf(hung, sizeof hung, "%s", program);
+        hang = *err;
+    }
     if (heard && heard->copy) {
         fclose(heard->copy);
         ks_buf_puts(output, text);

@@ -7,7 +7,7 @@ import pytest
 
 from contract import assert_refused, assert_unmeasured, codes
 from jobs import cube, model_ns, post, quick
-from rig import eventually
+from rig import eventually, replace_text
 
 BRIEFLY = {"min_rounds": 3, "max_rounds": 3}
 BOTH = ["gpu:0", "gpu:1"]
@@ -55,6 +55,7 @@ def two(shared_lab):
         },
         "true": {"command": ["true"]},
     }
+    recipes["tokens"] = {**recipes["paced"], "items": 400}
     (folder / "recipes.json").write_text(json.dumps(recipes))
     return shared_lab.start_gpu("--recipes", folder / "recipes.json", gpus=2)
 
@@ -255,3 +256,70 @@ def test_auto_needs_a_kind_of_device_that_all_arms_can_use(two):
     assert_refused(post(two, job), 400, "give each arm its own")
     (run,) = two.measure({"workload": "tensorrt", "device": "cpu", "params": job["params"]})
     assert_unmeasured(run, "unsupported", "runs only on NVIDIA's GPUs")
+
+
+def test_stated_items_are_split_with_the_batch(two):
+    arms = [{"device": "gpu:0"}, {"devices": BOTH}]
+    alone, both = two.measure(recipe("tokens", {"batch": 4}, compare=arms))
+    assert (alone["throughput"], both["throughput"]) == (100_000, 150_000)
+
+
+def test_auto_is_not_the_gpu_that_another_arm_names(two, tmp_path):
+    holding(two, tmp_path / "held", device="gpu:0")
+    eventually((tmp_path / "held/began").exists, "the first job runs")
+    job = two.submit(recipe("paced", compare=[{}, {"device": "gpu:1"}]))
+    two.get(f"/jobs/{job}", wait=0.3)
+    (tmp_path / "held/go").touch()
+    assert [run["device_name"] for run in two.runs(two.wait(job))] == BOTH
+
+
+def test_jobs_that_borrow_the_same_device_take_it_in_turn(two, tmp_path):
+    first = holding(two, tmp_path / "first", device="cpu")
+    eventually((tmp_path / "first/began").exists, "the first job runs")
+    jobs = [
+        holding(two, tmp_path / name[-1], compare=[{"device": name}, {"device": "cpu"}])
+        for name in BOTH
+    ]
+    eventually(lambda: all("waiting for cpu" in two.log_of(job) for job in jobs), "both wait")
+    (tmp_path / "first/go").touch()
+    eventually(lambda: list(tmp_path.glob("[01]/began")), "one of them runs")
+    assert {two.get(f"/jobs/{job}", wait=0.3)["state"] for job in jobs} == {"running"}
+    for name in BOTH:
+        (tmp_path / name[-1] / "go").touch()
+    assert {two.wait(job)["state"] for job in (first, *jobs)} == {"succeeded"}
+    # That wait would have had a time limit.
+    assert not any("another kernscope process" in two.log_of(job) for job in jobs)
+
+
+def test_a_lost_gpu_among_several_leaves_service_alone(lab):
+    daemon = lab.start_gpu(gpus=2, libraries=f"{lab.standins}/old-nvml:{lab.standins}")
+    params = {"precision": "fp16", "tactic": "default", "batch": 2}
+    endless = quick(params, devices=BOTH, min_rounds=1000, max_rounds=1000, budget_s=240)
+    job = daemon.submit(endless)
+    eventually(lambda: daemon.job(job)["round"], "it measures")
+    behind = daemon.submit(endless)
+    replace_text(lab.model / "nvml", "lost=2\n")
+    (run,) = daemon.runs(daemon.wait(job))
+    assert_unmeasured(run, "failed", "lost")
+    assert "gpu:1 is not available" in daemon.wait(behind)["error"]
+    assert_refused(post(daemon, endless), 400, "gpu:1", "lost")
+    assert daemon.measure(quick(params))[0]["device_name"] == "gpu:0"
+
+
+@pytest.mark.parametrize("end", ["terminate", "kill"])
+def test_a_job_on_several_devices_resumes_and_holds_them_again(lab, end):
+    recipes = {"holds": {"command": ["sh", "-c", HOLDS, str(lab.folder)], **TIMED}}
+    (lab.folder / "recipes.json").write_text(json.dumps(recipes))
+    flags = "--recipes", lab.folder / "recipes.json"
+    daemon = lab.start_gpu(*flags, gpus=2)
+    jobs = [daemon.submit(recipe("holds", devices=order)) for order in (BOTH, BOTH[::-1])]
+    eventually((lab.folder / "began").exists, "a job runs")
+    if end == "kill":
+        lab.kill(daemon)
+    else:
+        assert daemon.stop() == 0
+    (lab.folder / "go").touch()
+    daemon = lab.start_gpu(*flags, gpus=2)
+    for job in jobs:
+        assert [run["throughput"] for run in daemon.runs(daemon.wait(job))] == [2000]
+        assert "another kernscope process" not in daemon.log_of(job)
