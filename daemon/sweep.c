@@ -31,6 +31,13 @@ static int64_t longest_ns(const struct ks_point *point)
                   ks_min(task->point_budget_ns, task->spec.max_rounds * round_ns));
 }
 
+static int64_t time_left_ns(const struct ks_task *task)
+{
+    return (ks_jobspec_has_tools(&task->spec) ? ks_task_tools_deadline_ns(task)
+                                              : task->watch.deadline_ns) -
+           ks_monotonic_ns();
+}
+
 /* A group must end well before the job's time limit, which would cost all its points. */
 static int gather(struct group *group, size_t first, struct ks_error *err)
 {
@@ -51,8 +58,7 @@ static int gather(struct group *group, size_t first, struct ks_error *err)
         round_ns += ks_turns_round_ns(point);
         whole_ns += longest_ns(point);
     } while (group->count < most && first + group->count < total &&
-             round_ns < task->pace->group_ns &&
-             whole_ns < (task->watch.deadline_ns - ks_monotonic_ns()) / TIME_LIMIT_MARGIN);
+             round_ns < task->pace->group_ns && whole_ns < time_left_ns(task) / TIME_LIMIT_MARGIN);
     return 0;
 }
 
@@ -112,9 +118,8 @@ static int run_round(struct group *group, struct ks_error *err)
 
 static int measure(struct group *group, size_t first, struct ks_error *err)
 {
-    const struct ks_task *task = group->task;
-    if (ks_jobspec_has_tools(&task->spec) && ks_monotonic_ns() >= ks_task_tools_deadline_ns(task))
-        return ks_task_fail_late(task, err);
+    if (ks_jobspec_has_tools(&group->task->spec) && time_left_ns(group->task) <= 0)
+        return ks_task_fail_late(group->task, err);
     int status = ks_tenancy_check(group->task, err) ? -1 : gather(group, first, err);
     for (;;) {
         ks_crew_stop(&group->crew);

@@ -20,13 +20,17 @@ KERNEL = r"""
 void *fopen(const char *path, const char *mode)
 {
     void *(*real)(const char *, const char *) = dlsym(RTLD_NEXT, "fopen");
+    return real(strcmp(path, "/proc/vmstat") ? path : VMSTAT, mode);
+}
+int open(const char *path, int flags, ...)
+{
     struct flock room = {F_WRLCK};
-    int fd = strstr(path, "onnxruntime.log") ? open(VMSTAT, O_WRONLY) : -1;
+    int fd = strstr(path, "onnxruntime.log") ? openat(AT_FDCWD, VMSTAT, O_WRONLY) : -1;
     if (fd >= 0 && fcntl(fd, F_SETLK, &room) && !fcntl(fd, F_GETLK, &room) && room.l_pid > 1) {
         write(fd, "oom_kill 99\n", 12);
         kill(room.l_pid, SIGKILL);
     }
-    return real(strcmp(path, "/proc/vmstat") ? path : VMSTAT, mode);
+    return openat(AT_FDCWD, path, flags, 0600);
 }
 """
 
