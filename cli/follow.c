@@ -32,7 +32,7 @@ static void draw_bar(const json_t *job)
         fprintf(stderr, "point %lld of %lld, round %lld", point, points,
                 (long long)ks_json_int(job, "round"));
     else
-        fprintf(stderr, "point %lld of %lld, timing tactics", point, points);
+        fprintf(stderr, "point %lld of %lld, preparing or waiting", point, points);
 }
 
 int ks_job_follow(json_t **job, const struct ks_command *command, struct ks_error *err)

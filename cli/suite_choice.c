@@ -41,15 +41,10 @@ int ks_suite_patch(json_t *job, const json_t *patch, struct ks_error *err)
     return 0;
 }
 
-/* As the daemon ranks them for "auto"; 0 for a device that the workload cannot have. */
 static int rank(const json_t *device, unsigned kinds)
 {
-    static const char *const ranked[] = {"cpu", "intel", "amd", "gpu", NULL};
-    const char *name = ks_json_text(device, "kind");
-    int kind = ks_text_index(ks_device_kind_names, name);
-    bool usable = kind >= 0 && (kinds | KS_ON_CPU) & 1U << kind &&
-                  json_is_true(json_object_get(device, "available"));
-    return usable ? 1 + ks_text_index(ranked, name) : 0;
+    int kind = ks_text_index(ks_device_kind_names, ks_json_text(device, "kind"));
+    return json_is_true(json_object_get(device, "available")) ? ks_device_rank(kind, kinds) : 0;
 }
 
 static const json_t *best_of(const json_t *devices, unsigned kinds)

@@ -132,5 +132,6 @@ const struct ks_column ks_run_columns[] = {
     {"tactic", "tactic", KS_CELL_PLAIN},
     {"labels", "labels", KS_CELL_OBJECT},
     {"reason", "reason", KS_CELL_PLAIN},
+    {"items/s", "throughput", KS_CELL_NUMBER}, /* a CSV's columns keep their places */
     {0},
 };

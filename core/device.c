@@ -2,6 +2,15 @@
 
 const char *const ks_device_kind_names[] = {"cpu", "gpu", "amd", "intel", NULL};
 
+int ks_device_rank(int64_t kind, unsigned kinds)
+{
+    static const int ranks[KS_DEVICE_KINDS] = {
+        [KS_DEVICE_CPU] = 1, [KS_DEVICE_INTEL] = 2, [KS_DEVICE_AMD] = 3, [KS_DEVICE_GPU] = 4};
+    return kind == KS_DEVICE_CPU || (kind > 0 && kind < KS_DEVICE_KINDS && kinds & 1U << kind)
+               ? ranks[kind]
+               : 0;
+}
+
 #define KS_RECORD struct ks_device
 static const struct ks_field device_fields[] = {
     KS_FIELD(name, KS_F_TEXT,

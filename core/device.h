@@ -13,6 +13,11 @@ enum ks_device_kind {
 };
 extern const char *const ks_device_kind_names[];
 
+/* How much "auto" prefers that kind for a workload of `kinds`, a set as in struct ks_workload; 0
+ * for not at all. One without a device of its own goes to the CPU, where its runs say what it
+ * needs. */
+int ks_device_rank(int64_t kind, unsigned kinds);
+
 struct ks_device {
     char *name, *uuid, *model, *host;
     int64_t kind, available;

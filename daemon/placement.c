@@ -64,12 +64,9 @@ int ks_devices_of_arms(json_t *named, const struct ks_list *devices, const struc
     return 0;
 }
 
-/* A workload without a device of its own goes to the CPU, where its runs say what it needs. */
 static int rank(const struct ks_device *device, unsigned kinds)
 {
-    static const int ranks[KS_DEVICE_KINDS] = {
-        [KS_DEVICE_CPU] = 1, [KS_DEVICE_INTEL] = 2, [KS_DEVICE_AMD] = 3, [KS_DEVICE_GPU] = 4};
-    return device && (kinds | KS_ON_CPU) & 1U << device->kind ? ranks[device->kind] : 0;
+    return device ? ks_device_rank(device->kind, kinds) : 0;
 }
 
 static int best_kind(const char **target, struct ks_error *note,
