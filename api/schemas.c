@@ -158,6 +158,8 @@ static json_t *job_request_schema(void)
     }
     json_object_set_new(json_object_get(json_object_get(schema, "properties"), "workload"), "enum",
                         names);
+    json_object_set_new(json_object_get(json_object_get(schema, "properties"), "devices"), "items",
+                        json_pack("{ss}", "type", "string"));
     json_object_set_new(schema, "allOf", rules);
     return schema;
 }

@@ -103,7 +103,7 @@ int ks_model_store_local(json_t *job, const struct ks_command *command, struct k
     json_array_foreach (values, i, value) {
         const char *path = json_string_value(value);
         json_auto_t *reply = json_incref(json_object_get(stored, path));
-        if (!ks_text_ends(path, ".onnx") || !is_file(path) ||
+        if (ks_text_ends(path, ".xml") || !is_file(path) ||
             (*path == '/' && daemon_has(command, path)))
             continue;
         bool known = reply;

@@ -52,28 +52,35 @@ static int parse_workload(const struct ks_workload **out, json_t *owner, struct 
     return *out ? ks_json_put(owner, "workload", json_string((*out)->name), err) : -1;
 }
 
+/* A program may have a parameter of that name, for a count or for indices such as 0,1. */
+static bool is_own_parameter(const json_t *devices, const struct ks_workload *workload)
+{
+    const char *text = json_string_value(devices);
+    return workload->kind == KS_PROGRAM &&
+           (text ? !text[strspn(text, "0123456789,")] : !json_is_array(devices));
+}
+
 static int place_arm(struct ks_arm_spec *place, json_t *arm, json_t *given, size_t index,
                      struct ks_error *err)
 {
     char where[64];
-    for (const char *const *key = ks_arm_keys; *key; key++) {
-        json_t *value = json_incref(json_object_get(given, *key)), *checked = value;
-        if (!value)
-            continue;
+    for (const char *const *key = ks_arm_keys; !ks_text_is(*key, "devices"); key++) {
+        json_t *value = json_object_get(given, *key), *checked;
         snprintf(where, sizeof where, "compare[%zu].%s", index, *key);
-        json_object_del(given, *key);
-        if (!ks_text_is(*key, "devices")) {
-            int status = ks_param_check(&checked, ks_param_find(ks_job_fields, *key, "field", err),
-                                        value, where, err);
-            json_decref(value);
-            if (status)
-                return -1;
-        }
-        if (ks_json_put(arm, *key, checked, err))
+        if (value && (ks_param_check(&checked, ks_param_find(ks_job_fields, *key, "field", err),
+                                     value, where, err) ||
+                      ks_json_put(arm, *key, checked, err)))
             return -1;
+        json_object_del(given, *key);
     }
     if (json_object_get(arm, "workload") && parse_workload(&place->workload, arm, err))
         return ks_fail(err, err->code, "compare[%zu]: %s", index, err->message);
+    json_t *devices = json_object_get(given, "devices");
+    if (devices && !is_own_parameter(devices, place->workload)) {
+        if (ks_json_put(arm, "devices", json_incref(devices), err))
+            return -1;
+        json_object_del(given, "devices");
+    }
     place->device = ks_json_text(arm, "device");
     if (ks_text_is(place->device, "auto"))
         return ks_fail(err, KS_E_INVALID,

@@ -27,9 +27,10 @@ json_t *ks_jobspec_params(const struct ks_jobspec *spec, size_t point, size_t ar
         json_object_update_new(params, swept_values(spec, point)) ||
         (overrides && json_object_update(params, overrides)))
         return NULL;
-    for (const char *const *key = ks_arm_keys; *key; key++)
-        if (json_object_get(overrides, *key))
-            json_object_del(params, *key);
+    json_object_del(params, "workload");
+    json_object_del(params, "device");
+    if (json_is_array(json_object_get(params, "devices")))
+        json_object_del(params, "devices");
     return json_incref(params);
 }
 

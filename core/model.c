@@ -58,7 +58,7 @@ bool ks_model_is_file(const char *model)
         return true;
     if (strstr(model, "://") || find_known(model))
         return false;
-    return strstr(model, ".onnx") || strstr(model, ".xml") ||
+    return strcasestr(model, ".onnx") || strcasestr(model, ".xml") ||
            (strchr(model, '/') && !source_length(model));
 }
 

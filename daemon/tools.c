@@ -23,6 +23,20 @@ static json_t *cache_folder(const struct ks_settings *settings)
     return ks_path_absolute(folder);
 }
 
+/* A stored model is named with its ending, which is easily forgotten. */
+static int note_namesake(struct ks_run_head *head, const struct ks_settings *settings,
+                         const char *model, struct ks_error *err)
+{
+    char file[KS_ITEM_SIZE], path[PATH_MAX], id[KS_MODEL_ID_SIZE];
+    struct ks_error none;
+    snprintf(file, sizeof file, "%s.onnx", model);
+    return ks_models_resolve(path, id, settings, file, &none)
+               ? 0
+               : ks_run_note(head, "namesake", err,
+                             "%s means a model that PyTorch makes; for the file, give model=%s.",
+                             model, file);
+}
+
 int ks_tools_resolve(struct ks_arm *arm, struct ks_error *err)
 {
     const struct ks_settings *settings = arm->task->watch.settings;
@@ -32,7 +46,8 @@ int ks_tools_resolve(struct ks_arm *arm, struct ks_error *err)
     if (arm->workload->complete(head->params, err))
         return -1;
     const char *model = ks_json_text(head->params, "model");
-    if ((model && ks_model_is_file(model) && ks_models_resolve(path, id, settings, model, err)) ||
+    if ((model && (ks_model_is_file(model) ? ks_models_resolve(path, id, settings, model, err)
+                                           : note_namesake(head, settings, model, err))) ||
         (*id && ks_json_put(head->environment, "model_id", json_string(id), err)))
         return -1;
     arm->program = json_pack("{ss sO sO ss? so}", "workload", arm->workload->name, "params",
@@ -120,8 +135,11 @@ int ks_tools_begin(struct ks_arm *arm, bool profile, struct ks_error *err)
 {
     int64_t kind = arm->seat->device->kind;
     struct ks_error why;
+    const char *hint = ks_json_text(arm->run->head.notes, "namesake");
+    if (hint)
+        ks_task_log(arm->task, "%s", hint);
     if (run_step(arm, "prepare", "untraced", err))
-        return -1;
+        return hint ? ks_fail(err, err->code, "%s %s", hint, err->message) : -1;
     if (!profile ||
         !run_step(arm, "profile",
                   kind == KS_DEVICE_GPU || kind == KS_DEVICE_AMD ? "traced" : "untraced", &why))

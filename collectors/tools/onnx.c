@@ -104,7 +104,7 @@ static int measure_files(json_t *sizes, json_t *external, const char *folder, co
             !S_ISREG(file.st_mode))
             return ks_fail(err, KS_E_INVALID,
                            "%.100s has external data in \"%s\", which is missing or is a link that "
-                           "leaves the model's folder",
+                           "leaves the model's folder; `cp -rL` undoes links",
                            name, path);
         if (ks_json_put(sizes, path, json_integer(file.st_size), err))
             return -1;

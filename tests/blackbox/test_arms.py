@@ -55,6 +55,11 @@ def two(shared_lab):
         },
         "true": {"command": ["true"]},
     }
+    recipes["counted"] = {
+        "command": ["echo", "took {devices} ms"],
+        "params": {"devices": {"type": "integer"}},
+        **TIMED,
+    }
     recipes["tokens"] = {**recipes["paced"], "items": 400}
     (folder / "recipes.json").write_text(json.dumps(recipes))
     return shared_lab.start_gpu("--recipes", folder / "recipes.json", gpus=2)
@@ -323,3 +328,9 @@ def test_a_job_on_several_devices_resumes_and_holds_them_again(lab, end):
     for job in jobs:
         assert [run["throughput"] for run in daemon.runs(daemon.wait(job))] == [2000]
         assert "another kernscope process" not in daemon.log_of(job)
+
+
+def test_a_program_may_have_a_parameter_called_devices(two):
+    runs = two.measure(recipe("counted", device="cpu", compare=[{"devices": 1}, {"devices": 2}]))
+    found = [(run["params"]["devices"], run["latency_ns"]["median"]) for run in runs]
+    assert found == [(1, 1_000_000), (2, 2_000_000)]

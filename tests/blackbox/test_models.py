@@ -360,3 +360,12 @@ def test_submit_stores_local_files_and_names_them_by_id(lab, folder):
     result = lab.client(daemon, "submit", "openvino", "model=net.onnx", "--no-wait")
     assert f"net.onnx is stored as {ids['net.onnx']}" in result.stderr
     assert daemon.job(int(result.stdout))["spec"]["params"]["model"] == ids["net.onnx"]
+
+
+def test_a_file_is_one_whatever_its_ending(lab):
+    daemon = lab.start()
+    assert_refused(submit(daemon, job_of("NET.ONNX")), 400, "NET.ONNX", "neither a stored model")
+    for name in ("NET.ONNX", "./net"):
+        (lab.folder / name).write_bytes(NET)
+        result = lab.client(daemon, "submit", "openvino", f"model={name}", "--no-wait")
+        assert f"{name} is stored as sha256:{sha(NET)}" in result.stderr

@@ -5,7 +5,7 @@ import subprocess
 from contract import assert_unmeasured
 from harness import clean_environment
 from rig import eventually
-from test_onnxruntime import HANG, configure, job, start
+from test_onnxruntime import HANG, configure, job, sessions, start
 from test_tensorrt import Trtexec
 
 # Plays the kernel: its count of the processes killed for lack of memory comes from a file, and
@@ -98,3 +98,23 @@ def test_a_daemon_stops_while_a_tool_hangs_in_its_survey(lab):
         eventually(asked.exists, "the tool is asked")
         serve.terminate()
         assert (serve.stdout.read(), serve.wait()) == (b"", 0), "it never began to serve"
+
+
+def test_a_hanging_tool_is_cancelled_or_resumed(lab):
+    daemon = start(lab)
+    configure(lab, fault=HANG)
+    cancelled, resumed = (daemon.submit(job(sweep={"batch": [1, 2]})) for _ in range(2))
+    eventually(lambda: len(sessions(lab)) == 1, "the first job hangs")
+    daemon.cancel(cancelled)
+    eventually(lambda: len(sessions(lab)) == 2, "the second job hangs")
+    lab.kill(daemon)
+    configure(lab)
+    daemon = start(lab)
+    assert [run["status"] for run in daemon.runs(daemon.wait(resumed))] == ["ok", "ok"]
+    assert (daemon.job(cancelled)["state"], daemon.job(cancelled)["runs"]) == ("cancelled", [])
+
+
+def test_a_name_that_lacks_the_ending_of_a_file_says_so(lab):
+    configure(lab)
+    (run,) = start(lab).measure(job({"model": "image"}))
+    assert "for the file, give model=image.onnx" in run["reason"]
