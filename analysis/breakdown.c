@@ -177,11 +177,19 @@ int ks_breakdown_of(struct ks_breakdown *out, const struct ks_run *run, bool pre
         out->ns += out->items[i].ns;
         out->net_ns += out->items[i].net_ns;
     }
-    out->timed = out->ns > 0;
+    out->timed = out->ns > 0 && (of_kernels || !ks_run_times_only_host_nodes(run));
     out->whole_capture = of_kernels && ks_is_whole_capture(&run->head);
     if (of_kernels && !prefer_layers)
         add_waiting(out);
     return 0;
+}
+
+bool ks_breakdown_is_partial(const struct ks_breakdown *of)
+{
+    const struct ks_run_head *head = &of->run->head;
+    /* The note of a compiled PyTorch model only says what its layers are. */
+    return of->kind == KS_ITEMS_LAYERS && json_object_get(head->notes, "layers") &&
+           !(ks_is_driven(head) && ks_text_is(head->workload, "pytorch"));
 }
 
 void ks_breakdown_clear(struct ks_breakdown *breakdown)

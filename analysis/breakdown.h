@@ -39,6 +39,8 @@ struct ks_breakdown {
 int ks_breakdown_of(struct ks_breakdown *out, const struct ks_run *run, bool prefer_layers,
                     struct ks_error *err);
 void ks_breakdown_clear(struct ks_breakdown *breakdown);
+/* Whether a layer that it lacks may well have run. */
+bool ks_breakdown_is_partial(const struct ks_breakdown *of);
 
 /* A cast, a quantisation or a change of layout: work that computes nothing of the model's. */
 static inline bool ks_item_converts(const struct ks_item *item)

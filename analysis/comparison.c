@@ -98,6 +98,7 @@ int ks_comparison_add(struct ks_comparison *comparison, const struct ks_run *bas
 {
     struct ks_pair pair = ks_pair_judge(base, test, comparison->question);
     struct ks_explanation explanation;
+    pair.arms = comparison->arms;
     comparison->pairs.limit = MAX_BYTES;
     bool failed = ks_explain(&explanation, &pair, err) ||
                   write_pair(&comparison->pairs, &pair.discredited, &explanation,

@@ -61,6 +61,16 @@ struct ks_work_rows {
     const struct ks_item **items; /* what the sides point into */
 };
 
+/* How far the rows of a model's two profiles can be believed. */
+struct ks_profiles {
+    double factor[2]; /* by which each side's times were scaled, to the pace of its rounds */
+    int sign;         /* of the difference that the rounds show: 1 is slower, and 0 none */
+    bool
+        by_medians; /* a profile was interrupted, so its sum is shared out by the layers' medians */
+    bool noisy;     /* the machine was not quiet */
+    bool doubted;   /* a change in time counts only if the rounds bear it out */
+};
+
 struct ks_explanation {
     const struct ks_pair *pair;
     struct ks_breakdown side[2];
@@ -68,6 +78,7 @@ struct ks_explanation {
     /* Both sides are timed, in the same unit, and hold the same amount of work, so the rows'
      * cause_ns mean something. They are all 0 otherwise. */
     bool rows_compare;
+    struct ks_profiles profiles;
     double scale[2]; /* from an item's time to the unit of the pair's delta_ns */
                      /* The rows' causes summed, with copies and idling, whatever the metric. */
     double cause_ns[KS_CAUSES];
@@ -81,6 +92,9 @@ struct ks_explanation {
 /* The pair and its runs must outlive it. Clear it whatever the result. */
 int ks_explain(struct ks_explanation *out, const struct ks_pair *pair, struct ks_error *err);
 void ks_explanation_clear(struct ks_explanation *explanation);
+
+/* Whether a change in time that only the rows show may be spoken of. */
+bool ks_rounds_bear_out(const struct ks_explanation *of, double change_ns);
 
 /* The longest item that is no conversion; failing that, the longest, or NULL. A row's is base's,
  * unless only test has items. */

@@ -94,6 +94,15 @@ static bool ends_early(const struct ks_run_head *head)
            busy_ns / (double)head->iterations > max_busy_ratio * latency_ns;
 }
 
+/* Their latencies do not say which gets more done. */
+static bool work_in_parallel(const struct ks_pair *pair)
+{
+    const struct ks_run_head *base = &pair->base->head, *test = &pair->test->head;
+    return base->devices || test->devices ||
+           (ks_pair_has_model(pair) && ks_max(ks_json_int(base->params, "requests"), 1) !=
+                                           ks_max(ks_json_int(test->params, "requests"), 1));
+}
+
 /* The first without an obstacle; failing that, one that both have, so that the finding can say why
  * it will not do. */
 static enum ks_metric choose_metric(const struct ks_pair *pair)
@@ -101,8 +110,7 @@ static enum ks_metric choose_metric(const struct ks_pair *pair)
     if ((ends_early(&pair->base->head) || ends_early(&pair->test->head)) &&
         !ks_pair_obstacle(pair, KS_KERNEL))
         return KS_KERNEL;
-    if ((pair->base->head.devices || pair->test->head.devices) &&
-        !ks_pair_obstacle(pair, KS_THROUGHPUT))
+    if (work_in_parallel(pair) && !ks_pair_obstacle(pair, KS_THROUGHPUT))
         return KS_THROUGHPUT;
     int held = -1;
     for (int metric = 0; metric < KS_METRICS; metric++) {
@@ -185,6 +193,20 @@ json_t *ks_pair_differences(const struct ks_pair *pair)
     return json_incref(out);
 }
 
+bool ks_pair_has_model(const struct ks_pair *pair)
+{
+    return ks_is_driven(&pair->base->head) || ks_is_driven(&pair->test->head);
+}
+
+bool ks_pair_is_twins(const struct ks_pair *pair)
+{
+    const struct ks_run_head *base = &pair->base->head, *test = &pair->test->head;
+    return ks_is_driven(base) && ks_text_is(base->pairing, test->pairing) &&
+           ks_text_is(base->workload, test->workload) &&
+           ks_text_is(base->device_name, test->device_name) &&
+           json_equal(base->params, test->params);
+}
+
 /* A whole program has thousands, which GET /runs/{id}/kernels lists. */
 static json_t *largest_kernels(const struct ks_run *run)
 {
@@ -195,13 +217,13 @@ static json_t *side(const struct ks_run *run)
 {
     const struct ks_run_head *head = &run->head;
     return json_pack(
-        "{ss ss? ss? sO? ss? so so so so so ss? so sO? sO?}", "status",
+        "{ss ss? ss? sO? ss? so so so so so ss? so sO? sO? ss?}", "status",
         ks_run_status_names[head->status], "reason", head->reason, "device", head->device, "params",
         head->params, "tactic", head->tactic, "rounds", ks_json_from_int(head->round_count),
         "iterations", ks_json_from_int(head->iterations), "tflops", ks_json_from_real(head->tflops),
         "gbps", ks_json_from_real(head->gbps), "kernels", largest_kernels(run), "latency_method",
         head->latency_method, "energy_j", ks_json_from_real(head->energy_j), "notes", head->notes,
-        "figures", head->figures);
+        "figures", head->figures, "device_name", head->device_name);
 }
 
 static json_t *measured(const struct ks_pair *pair)

@@ -40,7 +40,8 @@ struct ks_pair {
     struct ks_estimate estimate;    /* unless incomparable */
     double threshold_percent;
     struct ks_balance balance;
-    bool discredited; /* set from its findings: the figures of its verdict cannot be right */
+    const json_t *arms; /* its job's overrides, where it is two arms of one; or NULL */
+    bool discredited;   /* set from its findings: the figures of its verdict cannot be right */
 };
 
 /* Why no ratio of two runs can be right. */
@@ -64,6 +65,12 @@ struct ks_pair ks_pair_by_metric(const struct ks_pair *of, enum ks_metric metric
 enum ks_obstacle ks_pair_obstacle(const struct ks_pair *pair, enum ks_metric metric);
 /* Base's (0) or test's (1) time, as the estimate has it. The pair must be comparable. */
 int64_t ks_pair_time_ns(const struct ks_pair *pair, int side);
+
+/* Whether a tool's driver ran either side. Its user has a job's parameters, and no files or flags.
+ */
+bool ks_pair_has_model(const struct ks_pair *pair);
+/* Whether they are two arms of one model job that differ in nothing. */
+bool ks_pair_is_twins(const struct ks_pair *pair);
 
 /* A new object {key: {base, test}} of the parameters, set-up keys and selectors' keys that differ.
  */

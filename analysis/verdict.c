@@ -60,16 +60,30 @@ double ks_run_cost_ns(const struct ks_run_head *head, enum ks_metric metric)
     return metric == KS_LAYERS ? (double)head->layer_ns : 0;
 }
 
+bool ks_run_times_only_host_nodes(const struct ks_run *run)
+{
+    for (size_t i = 0; ks_is_driven(&run->head) && i < run->layers.count; i++) {
+        const struct ks_layer *layer = ks_list_at(&run->layers, i);
+        if (ks_text_starts(layer->provider, "CUDA") && layer->mean_ns == KS_NULL)
+            return true;
+    }
+    return false;
+}
+
 /* A trace has no figure of an engine's for its layers, so it is the kernel time within its ranges.
  */
 static double cost_ns(const struct ks_run *run, enum ks_metric metric)
 {
+    if (metric == KS_LAYERS && ks_run_times_only_host_nodes(run))
+        return 0;
     if (metric != KS_LAYERS || run->head.layer_ns != KS_NULL ||
         !(ks_run_cost_ns(&run->head, KS_KERNEL) > 0))
         return ks_run_cost_ns(&run->head, metric);
     double ns = 0;
-    for (size_t i = 0; i < run->layers.count; i++)
-        ns += (double)ks_max(((const struct ks_layer *)ks_list_at(&run->layers, i))->mean_ns, 0);
+    for (size_t i = 0; i < run->layers.count; i++) {
+        const struct ks_layer *layer = ks_list_at(&run->layers, i);
+        ns += layer->provider ? 0 : (double)ks_max(layer->mean_ns, 0); /* a node is no range */
+    }
     return ns;
 }
 

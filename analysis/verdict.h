@@ -28,6 +28,8 @@ int64_t ks_whole_ns(double ns);
 double ks_run_cost_ns(const struct ks_run_head *head, enum ks_metric metric);
 bool ks_run_has_metric(const struct ks_run *run, enum ks_metric metric);
 bool ks_run_has_rounds(const struct ks_run *run, enum ks_metric metric);
+/* Whether ONNX Runtime's CUDA provider ran nodes, which have no times. */
+bool ks_run_times_only_host_nodes(const struct ks_run *run);
 /* How much of its work metric=layers counts. */
 double ks_run_share_in_layers(const struct ks_run *run);
 /* Whether they were measured together, round by round. */

@@ -65,7 +65,7 @@ const struct ks_shape ks_comparison_shapes[] = {
       {"rows_per", "object",
        "For base and test: whether rows are an \"iteration\" or the \"capture\""},
       {"row_count", "integer", "How many rows there are before any are merged into the last"},
-      {"sides", "object", "For base and test: status, params, tactic, kernels and rates"},
+      {"sides", "object", "For base and test: status, device, params, tactic, kernels and rates"},
       {"findings", "[Finding", "Why they differ, and what to know before trusting the verdict"}}},
     {"Summary",
      {{"verdict", "Verdict", "With the error controlled across all pairs"},

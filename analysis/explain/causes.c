@@ -186,20 +186,13 @@ static void count_overlap_once(struct ks_work_row *row, const double scale[2])
     row->cause_ns[KS_CAUSE_OVERLAP] = net_ns - summed_ns * shown;
 }
 
-/* A layer that is missing from a partial list may well have run. */
-static bool may_lack_layers(const struct ks_breakdown *breakdown)
-{
-    return breakdown->kind == KS_ITEMS_LAYERS &&
-           json_object_get(breakdown->run->head.notes, "layers");
-}
-
 static void split(struct splitting *splitting, struct ks_work_row *row)
 {
     const struct ks_breakdown *of = splitting->explanation->side;
     const double *scale = splitting->explanation->scale;
     if (row->matched_by == KS_BY_OUTSIDE ||
-        (row->matched_by == KS_BY_BASE_ONLY && may_lack_layers(&of[1])) ||
-        (row->matched_by == KS_BY_TEST_ONLY && may_lack_layers(&of[0])))
+        (row->matched_by == KS_BY_BASE_ONLY && ks_breakdown_is_partial(&of[1])) ||
+        (row->matched_by == KS_BY_TEST_ONLY && ks_breakdown_is_partial(&of[0])))
         return;
     struct ks_row_side work[2] = {{.items = splitting->items},
                                   {.items = splitting->items + row->side[0].count}};

@@ -54,9 +54,9 @@ static void account(struct ks_explanation *out)
     if (pair->verdict == KS_INCOMPARABLE)
         return;
     int64_t rest_ns = out->delta_ns = ks_pair_time_ns(pair, 1) - ks_pair_time_ns(pair, 0);
-    int counted = !rows_are_in_metric(out)       ? 0
-                  : pair->metric > KS_THROUGHPUT ? KS_CAUSE_COPIES
-                                                 : KS_CAUSE_UNEXPLAINED;
+    int counted = !rows_are_in_metric(out) || ks_pair_is_twins(pair) ? 0
+                  : pair->metric > KS_THROUGHPUT                     ? KS_CAUSE_COPIES
+                                                                     : KS_CAUSE_UNEXPLAINED;
     for (int cause = 0; cause < counted; cause++)
         rest_ns -= out->accounting_ns[cause] = ks_whole_ns(out->cause_ns[cause]);
     out->accounting_ns[KS_CAUSE_UNEXPLAINED] = rest_ns;
@@ -85,9 +85,10 @@ int ks_explain(struct ks_explanation *out, const struct ks_pair *pair, struct ks
                    pair->base->kernels.count + pair->base->layers.count, err))
         return -1;
     out->rows_compare = rows_compare(out);
+    ks_weigh_profiles(out);
     if (ks_match_work(&out->work, out->side, err) ||
-        ks_rows_sort(&out->work, out->rows_compare, err) || ks_rows_judge(&out->work, out, err) ||
-        ks_find_causes(out, err))
+        ks_rows_sort(&out->work, out->rows_compare, err) || ks_find_causes(out, err) ||
+        ks_rows_judge(&out->work, out, err))
         return -1;
     account(out);
     return 0;

@@ -94,6 +94,11 @@ int ks_rows_judge(struct ks_work_rows *rows, const struct ks_explanation *explan
         row->speedup = exp(estimate->log_speedup);
         row->reach = isfinite(reach) ? reach : NAN;
         row->verdict = ks_verdict_of(estimate++, alpha, threshold);
+        double change_ns =
+            row->side[1].ns * explanation->scale[1] - row->side[0].ns * explanation->scale[0];
+        if (explanation->profiles.doubted && row->verdict != KS_SAME &&
+            explanation->profiles.sign * change_ns <= 0)
+            row->verdict = KS_UNDECIDED;
     }
     free(estimates);
     return 0;

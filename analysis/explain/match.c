@@ -3,6 +3,7 @@
 #include "analysis/explain/operators.h"
 #include "analysis/explain/rows.h"
 #include "analysis/explain/stages.h"
+#include "analysis/verdict.h"
 #include "core/set.h"
 #include "core/sort.h"
 #include "core/text.h"
@@ -322,6 +323,15 @@ static bool goes_by_sources(const struct ks_breakdown side[2])
              ks_text_is(side[1].run->head.workload, "tensorrt"));
 }
 
+static int module_side_of(const struct ks_breakdown side[2])
+{
+    for (int s = 0; s < 2; s++)
+        if (ks_is_driven(&side[s].run->head) && ks_text_is(side[s].run->head.workload, "pytorch") &&
+            !ks_text_is(side[!s].run->head.workload, "pytorch"))
+            return s;
+    return -1;
+}
+
 int ks_match_work(struct ks_work_rows *out, const struct ks_breakdown side[2], struct ks_error *err)
 {
     size_t count = side[0].count + side[1].count;
@@ -330,6 +340,7 @@ int ks_match_work(struct ks_work_rows *out, const struct ks_breakdown side[2], s
                                    side[0].count,
                                    .rows = calloc(count + 1, sizeof *matching.rows),
                                    .by_sources = goes_by_sources(side),
+                                   .module_side = module_side_of(side),
                                    .longer_side = side[1].ns > side[0].ns};
     uint32_t *row_of = calloc(count + 1, sizeof *row_of);
     int status = matching.all && matching.rows && row_of ? 0 : ks_fail_memory(err);

@@ -26,6 +26,7 @@ struct ks_matching {
     /* Both sides list their layers' nodes, and one names a fusion after just one of them, or by a
      * count. The same name then need not be the same work. */
     bool by_sources;
+    int module_side; /* its layers are PyTorch's modules, and the other's an engine's; or -1 */
     int longer_side; /* it breaks ties, so that swapping the sides gives the same rows */
 };
 

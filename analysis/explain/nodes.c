@@ -94,6 +94,28 @@ bool ks_nodes_next(struct ks_nodes *nodes)
     return false;
 }
 
+/* A child of a list repeats the list's name, as "conv.0" after "conv". */
+size_t ks_node_module(char *out, size_t size, const char *text, size_t length)
+{
+    static const char root[] = "(model)";
+    if (!length || *text != '/' || length + sizeof root > size)
+        return 0;
+    size_t used = 0, last = 0;
+    for (const char *at = text + 1, *end; (end = memchr(at, '/', length - (size_t)(at - text)));
+         at = end + 1) {
+        size_t part = (size_t)(end - at);
+        if (last && part > last && at[last] == '.' && !memcmp(at, out + used - last, last))
+            used -= last;
+        else if (used)
+            out[used++] = '.';
+        memcpy(out + used, at, part);
+        used += last = part;
+    }
+    if (!used)
+        memcpy(out, root, used = sizeof root - 1);
+    return used;
+}
+
 /* ONNX's, and some of TensorFlow's. The first that a fused layer holds gives it its operation. */
 static const struct {
     const char *name;
@@ -154,31 +176,9 @@ uint64_t ks_item_operators(const struct ks_item *item, bool *all_known)
     return found;
 }
 
-/* ONNX Runtime names no kernels, but its second input is the weights: outputs, inputs of a group,
- * and the filter. */
-static void refine_convolution(struct ks_traits *traits, const struct ks_layer *layer)
-{
-    int64_t data[KS_MAX_RANK], weights[KS_MAX_RANK];
-    size_t rank = ks_shape_input(weights, layer->shape, 1);
-    if (rank < 3 || ks_shape_input(data, layer->shape, 0) != rank ||
-        !(ks_text_is(layer->type, "Conv") || ks_text_is(layer->type, "FusedConv")))
-        return;
-    bool one_tap = true;
-    for (size_t axis = 2; axis < rank; axis++)
-        one_tap &= weights[axis] == 1;
-    if (weights[1] == 1 && data[1] > 1 && weights[0] % data[1] == 0) {
-        traits->op = KS_OP_DEPTHWISE_CONV;
-        traits->variant = KS_VARIANT_DEPTHWISE;
-    } else if (one_tap) {
-        traits->variant = KS_VARIANT_POINTWISE;
-    }
-}
-
 void ks_item_add_nodes(struct ks_item *item)
 {
     struct ks_traits *traits = &item->traits;
-    if (traits->op == KS_OP_CONV && item->engine_layer->provider)
-        refine_convolution(traits, item->engine_layer);
     const char *type = item->engine_layer->type;
     /* "Linear" in these types is the kind of quantisation, and no matrix product. */
     bool quantized = ks_text_starts(type, "QLinear"), all_known = true;

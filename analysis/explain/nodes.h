@@ -23,6 +23,10 @@ struct ks_nodes {
 struct ks_nodes ks_nodes_of(const struct ks_item *item); /* which must have a layer */
 bool ks_nodes_next(struct ks_nodes *nodes);
 
+/* The PyTorch module that an exported node lies in: "/features/features.2/conv/conv.0/Conv" is in
+ * "features.2.conv.0", and "/Flatten" in "(model)". Returns the length, or 0 for another name. */
+size_t ks_node_module(char *out, size_t size, const char *text, size_t length);
+
 /* Gives an engine's layer the operation that its nodes' names show, where its type does not. */
 void ks_item_add_nodes(struct ks_item *item);
 /* A bit for each kind of operator among its nodes. `all_known` is false if one has none. */

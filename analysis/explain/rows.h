@@ -20,7 +20,10 @@ void ks_rows_clear(struct ks_work_rows *rows);
 /* causes.c. Fills the rows' causes, and the explanation's sums of them. */
 int ks_find_causes(struct ks_explanation *explanation, struct ks_error *err);
 
-/* intervals.c */
+/* profiles.c. Fills `profiles`, and corrects the items' times. */
+void ks_weigh_profiles(struct ks_explanation *of);
+
+/* intervals.c. It needs the explanation's scale. */
 int ks_rows_judge(struct ks_work_rows *rows, const struct ks_explanation *explanation,
                   struct ks_error *err);
 

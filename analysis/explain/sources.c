@@ -11,7 +11,8 @@
 
 enum {
     MAX_LAYERS_OF_NODE = 6, /* one in more is a shared constant, and would tie them all together */
-    MIN_NUMBERED_NODES = 4  /* fewer say nothing on whether a model was renumbered */
+    MAX_MODULE_BYTES = 512,
+    MIN_NUMBERED_NODES = 4 /* fewer say nothing on whether a model was renumbered */
 };
 
 /* What a tree of layers holds: a bit for each side, and for each side that multiplies matrices. */
@@ -34,10 +35,21 @@ struct search {
     size_t use_count, use_capacity;
 };
 
+static bool is_module(const struct ks_matching *matching, const struct ks_candidate *each)
+{
+    return (int)each->side == matching->module_side;
+}
+
 static int add_node(struct search *search, uint32_t at, const char *text, size_t length,
                     struct ks_error *err)
 {
     const struct ks_candidate *all = search->matching->all, *each = &all[at];
+    char module[MAX_MODULE_BYTES];
+    if (search->matching->module_side >= 0 && !is_module(search->matching, each)) {
+        length = ks_node_module(module, sizeof module, text, length);
+        module[length] = '\0';
+        text = module;
+    }
     bool numbered = length && ks_node_is_numbered(text, length);
     search->quantizes[each->side] |= ks_text_starts(text, "QuantizeLinear");
     if (!length || (search->only_numbered && !numbered))
@@ -77,6 +89,12 @@ static int find_nodes(struct search *search, struct ks_error *err)
         const struct ks_candidate *each = &search->matching->all[at];
         if (!has_nodes(each))
             continue;
+        /* "features.3/add" is an operator of the module itself. */
+        if (is_module(search->matching, each)) {
+            if (add_node(search, at, each->item->layer, strcspn(each->item->layer, "/"), err))
+                return -1;
+            continue;
+        }
         const struct ks_layer *layer = each->item->engine_layer;
         for (const char *line = layer ? layer->sources : NULL; line && *line;) {
             size_t length = strcspn(line, "\n");
@@ -172,17 +190,19 @@ static void join_by_nodes(uint32_t *parent, uint8_t *holds, const struct search 
     enum { OWN, NAMED, NUMBERED };
     static const unsigned complete[] = {0, BOTH_MULTIPLY, BOTH_SIDES};
     const struct ks_matching *matching = search->matching;
-    for (int turn = OWN; turn <= (matching->by_sources ? NUMBERED : OWN); turn++) {
+    bool by_modules = matching->module_side >= 0, in_turns = matching->by_sources || by_modules;
+    uint32_t most_layers = by_modules ? UINT32_MAX : MAX_LAYERS_OF_NODE;
+    for (int turn = OWN; turn <= (in_turns ? NUMBERED : OWN); turn++) {
         for (size_t i = 0; i < search->use_count; i++) {
             const struct use *use = &search->uses[i];
             const struct node *node = use->node;
             const struct ks_candidate *each = &matching->all[use->at];
             if ((node->numbered && each->misnamed) || !node->first[0] || !node->first[1] ||
-                node->layers[0] > MAX_LAYERS_OF_NODE || node->layers[1] > MAX_LAYERS_OF_NODE)
+                node->layers[0] > most_layers || node->layers[1] > most_layers)
                 continue;
-            bool own =
-                !matching->by_sources || (use->leads && ks_op_multiplies(each->item->traits.op) &&
-                                          each->item->engine_layer->provider);
+            bool own = !in_turns || (use->leads && ks_op_multiplies(each->item->traits.op) &&
+                                     (by_modules ? is_module(matching, each)
+                                                 : each->item->engine_layer->provider != NULL));
             if (turn == (own ? OWN : node->numbered ? NUMBERED : NAMED))
                 join(parent, holds, use->at, node->first[!each->side] - 1, complete[turn]);
         }
@@ -214,6 +234,34 @@ static void fill_regions(struct ks_matching *matching, uint32_t *is_region)
     }
 }
 
+static bool ends_norm(const struct ks_item *item)
+{
+    const char *sources = item->engine_layer ? item->engine_layer->sources : NULL;
+    return sources && strstr(sources, "Normalization");
+}
+
+/* Two kinds of normalisation hold no node of the model's. An export folds a batch norm into the
+ * convolution before it, and OpenVINO runs the first half of a layer norm as a layer "MVN_n". */
+static void join_norms(struct ks_matching *matching)
+{
+    for (size_t i = 1; i < matching->count; i++) {
+        struct ks_candidate *first = &matching->all[i - 1], *second = first + 1;
+        const struct ks_layer *layer = first->item->engine_layer;
+        enum ks_op op = first->item->traits.op;
+        if (first->side != second->side || first->order == KS_NULL || !first->row == !second->row)
+            continue;
+        if (first->row && is_module(matching, first) && second->item->traits.op == KS_OP_NORM &&
+            (op == KS_OP_CONV || op == KS_OP_DEPTHWISE_CONV))
+            second->row = first->row;
+        else if (second->row && layer && ks_text_is(layer->type, "MVN") &&
+                 ks_text_starts(layer->name, "MVN_") && ends_norm(second->item))
+            first->row = second->row;
+        else
+            continue;
+        matching->rows[first->row - 1] = KS_BY_SOURCES;
+    }
+}
+
 int ks_match_sources(struct ks_matching *matching, struct ks_error *err)
 {
     struct search search = {matching, .nodes = KS_SET(struct node)};
@@ -236,6 +284,8 @@ int ks_match_sources(struct ks_matching *matching, struct ks_error *err)
     }
     if (!failed)
         fill_regions(matching, parent);
+    if (!failed && (matching->by_sources || matching->module_side >= 0))
+        join_norms(matching);
     free(holds);
     free(parent);
     search_clear(&search);

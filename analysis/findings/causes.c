@@ -82,7 +82,7 @@ void ks_find_work_changed(struct ks_finding *out, const struct ks_explanation *o
     }
     if (said && of->side[!larger].kind == KS_ITEMS_LAYERS)
         ks_buf_puts(&out->message, " An engine may have fused such a layer into another.");
-    if (said == 2)
+    if (said == 2 && !ks_pair_has_model(of->pair))
         ks_buf_puts(&out->next, "One may replace the other under a new name; compare with "
                                 "group=operation, or put NVTX ranges around both.");
     if (said)
@@ -200,8 +200,9 @@ void ks_find_conversion_overhead(struct ks_finding *out, const struct ks_explana
     struct conversions found = collect_conversions(&changes);
     const double *count = found.all.launches;
     bool real = (count[1] - count[0]) * converting_ns > 0 ||
-                ks_decides_verdict(of, converting_ns) ||
-                ks_is_clear_ratio(ks_change_ratio(&changes, &found.all));
+                (ks_rounds_bear_out(of, converting_ns) &&
+                 (ks_decides_verdict(of, converting_ns) ||
+                  ks_is_clear_ratio(ks_change_ratio(&changes, &found.all))));
     double growth_ns = (real ? converting_ns : 0) + fusion_ns;
     if (ks_is_material(&changes, growth_ns)) {
         /* One that is under a tenth of the other is left to the evidence. */
@@ -249,7 +250,8 @@ void ks_find_copies_changed(struct ks_finding *out, const struct ks_explanation 
     /* The copies themselves must have changed, or else less of them is hidden, beyond doubt. */
     bool longer = ks_is_clear_ratio(ks_change_ratio(&changes, &all)) &&
                   ks_change_ns(&changes, &all) * change_ns > 0;
-    if (!ks_is_material(&changes, change_ns) || !(longer || ks_decides_verdict(of, change_ns)))
+    if (!ks_is_material(&changes, change_ns) || !(longer || ks_decides_verdict(of, change_ns)) ||
+        !ks_rounds_bear_out(of, change_ns))
         return;
     ks_buf_printf(&out->message, "Memory copies that no kernel hides went from %s %s.",
                   ks_say_times(exposed.ns).text,

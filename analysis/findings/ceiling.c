@@ -1,6 +1,8 @@
 /* Amdahl's law: a gain in a part of the work is capped by the rest. */
 #include "analysis/findings/changes.h"
 
+#include "core/text.h"
+
 #include <math.h>
 
 /* Below this share of test's time, removing all the rest would gain little more. */
@@ -146,8 +148,14 @@ list_untouched(struct ks_finding *out, const struct ks_changes *changes, const c
     return of_operation;
 }
 
+static const char *other_than(const char *gained, const struct ks_operation_time *operation)
+{
+    return ks_text_is(gained, operation->name) ? "the other " : "";
+}
+
+/* `gained` is the operation that the gain was said to be in, or NULL. */
 static void say_untouched(struct ks_finding *out, const struct ks_changes *changes,
-                          const struct ks_operation_times *rest)
+                          const struct ks_operation_times *rest, const char *gained)
 {
     const struct ks_operation_time *top = rest->each;
     const struct ks_change *longest = list_untouched(out, changes, top->name);
@@ -157,18 +165,18 @@ static void say_untouched(struct ks_finding *out, const struct ks_changes *chang
     struct ks_phrase name = ks_say_label(longest->is_part ? item->name : ks_item_label(item));
     double whole_ns = changes->of->side[0].ns;
     if (ks_is_classified(top))
-        ks_buf_printf(&out->message, " The largest untouched work is %s (%s, led by %s)",
-                      ks_say_operation(top->name), ks_say_share(top->ns[0] / whole_ns).text,
-                      name.text);
+        ks_buf_printf(&out->message, " The largest untouched work is %s%s (%s, led by %s)",
+                      other_than(gained, top), ks_say_operation(top->name),
+                      ks_say_share(top->ns[0] / whole_ns).text, name.text);
     else
         ks_buf_printf(&out->message, " The largest untouched work is %s (%s)", name.text,
                       ks_say_share(longest->ns[0] / whole_ns).text);
     if (rest->count > 1 && ks_is_classified(&top[1]) && 4 * top[1].ns[0] >= top->ns[0])
-        ks_buf_printf(&out->message, ", then %s (%s)", ks_say_operation(top[1].name),
-                      ks_say_share(top[1].ns[0] / whole_ns).text);
+        ks_buf_printf(&out->message, ", then %s%s (%s)", other_than(gained, &top[1]),
+                      ks_say_operation(top[1].name), ks_say_share(top[1].ns[0] / whole_ns).text);
     ks_buf_puts(&out->message, ".");
-    ks_buf_printf(&out->next, "Work on %s%s next: it bounds any further gain.",
-                  ks_is_classified(top) ? "the time in " : "",
+    ks_buf_printf(&out->next, "Work on %s%s%s next: it bounds any further gain.",
+                  ks_is_classified(top) ? "the time in " : "", other_than(gained, top),
                   ks_is_classified(top) ? ks_say_operation(top->name) : name.text);
 }
 
@@ -194,7 +202,8 @@ static void describe(struct ks_finding *out, const struct ks_changes *changes,
     ks_buf_printf(&out->message, "%s %s of base's %s time",
                   sparse ? "Sparse kernels took over" : "The gain is in", ks_say_share(share).text,
                   ks_item_noun(&of->side[0]));
-    if (!sparse && ks_is_classified(top) && 2 * top->ns[0] > touched->ns[0])
+    bool named = !sparse && ks_is_classified(top) && 2 * top->ns[0] > touched->ns[0];
+    if (named)
         ks_buf_printf(&out->message, " (%s%s)", top->ns[0] < 0.9 * touched->ns[0] ? "mostly " : "",
                       ks_say_operation(top->name));
     ks_buf_printf(&out->message, ", now %s, which puts a ceiling of %s on the speed-up",
@@ -212,21 +221,20 @@ static void describe(struct ks_finding *out, const struct ks_changes *changes,
                   "untouched_ns", ks_json_from_ns(rest->ns[0]), "sparse", sparse,
                   "touched_operations", ks_operation_times_json(&parts->operations[1], of),
                   "untouched_operations", ks_operation_times_json(&parts->operations[0], of)));
-    say_untouched(out, changes, &parts->operations[0]);
+    say_untouched(out, changes, &parts->operations[0], named ? top->name : NULL);
     out->at_stake_ns = rest->ns[0] * changes->of->scale[0];
 }
 
-/* A share means nothing of a partial list, nor between iterations of different sizes. */
+/* A share means nothing of a partial list or a noisy profile, nor between iterations of different
+ * sizes. */
 void ks_find_capped_gain(struct ks_finding *out, const struct ks_explanation *of)
 {
     const struct ks_breakdown *side = of->side;
     struct ks_changes changes = ks_changes_of(of);
-    if (!of->rows_compare || side[1].ns >= side[0].ns ||
-        changes.of->scale[0] != changes.of->scale[1] || of->work.rows->matched_by == KS_BY_CALL)
+    if (!of->rows_compare || of->profiles.noisy || side[1].ns >= side[0].ns ||
+        changes.of->scale[0] != changes.of->scale[1] || of->work.rows->matched_by == KS_BY_CALL ||
+        ks_breakdown_is_partial(&side[0]) || ks_breakdown_is_partial(&side[1]))
         return;
-    for (int s = 0; s < 2; s++)
-        if (side[s].kind == KS_ITEMS_LAYERS && json_object_get(side[s].run->head.notes, "layers"))
-            return;
     collect(&changes);
     bool sparse = mark_sparse(&changes);
     if (!sparse)

@@ -255,7 +255,8 @@ bool ks_changes_judge(struct ks_changes *changes, int sign, double allowed)
         left_ns -= each->real ? 0 : fmax(ns, 0);
         each->real |= ns > 0;
     }
-    bool material = broad || ks_is_material(changes, real_ns);
+    bool material = (broad || ks_is_material(changes, real_ns)) &&
+                    ks_rounds_bear_out(changes->of, real_ns + (broad ? rest_ns : 0));
     bool alike = material && are_alike(changes, sign);
     for (struct ks_change *each = changes->items; each < end; each++)
         each->real = material &&

@@ -90,6 +90,14 @@ bool ks_say_other_problem(struct ks_finding *out, const struct ks_pair *pair)
                                        "m",      "n",         "k",        "bytes", "sequence",
                                        "size",   "channels",  "elements", NULL};
     enum { FIRST_SIZE = 3 };
+    long long base_devices = ks_max((int64_t)json_object_size(pair->base->head.devices), 1),
+              test_devices = ks_max((int64_t)json_object_size(pair->test->head.devices), 1);
+    if (base_devices != test_devices) {
+        ks_buf_printf(&out->message, " The work is shared among %s in base and %lld in test.",
+                      ks_say_count((double)base_devices, "device").text, test_devices);
+        ks_buf_puts(&out->next, "Compare one device with one, at the batch that each of them had.");
+        return true;
+    }
     for (size_t i = 0; keys[i]; i++) {
         char scratch[2][KS_SCALAR_SIZE];
         const char *base = ks_run_key(&pair->base->head, keys[i], scratch[0]),

@@ -75,6 +75,14 @@ static void say_wait(struct ks_buf *out, const struct ks_wait *wait, bool with_p
 static void advise(struct ks_finding *out, const struct ks_wait *wait,
                    const struct ks_wait_place *place, const struct ks_run *run)
 {
+    if (ks_is_driven(&run->head)) {
+        ks_buf_printf(&out->next, "Raise the batch, or compare with %s.",
+                      ks_text_is(run->head.workload, "tensorrt") &&
+                              !json_is_true(json_object_get(run->head.params, "cuda_graph"))
+                          ? "cuda_graph=true"
+                          : "metric=kernel, which leaves the host out");
+        return;
+    }
     ks_buf_puts(
         &out->next,
         wait->basis == KS_WAIT_ENQUEUE ? "Run trtexec with --useCudaGraph, and compare."
@@ -144,7 +152,8 @@ static bool wait_changed(const struct ks_explanation *of, const struct ks_wait *
 {
     double change_ns = fabs((double)of->accounting_ns[KS_CAUSE_IDLE]),
            delta_ns = (double)of->delta_ns;
-    if (change_ns == 0 || !ks_wait_is_for_host(longer) || longer->basis == KS_WAIT_EVENTS)
+    if (change_ns == 0 || of->profiles.doubted || !ks_wait_is_for_host(longer) ||
+        longer->basis == KS_WAIT_EVENTS)
         return false;
     double base_ns = (double)ks_pair_time_ns(of->pair, 0);
     if (of->pair->verdict == KS_FASTER || of->pair->verdict == KS_SLOWER)

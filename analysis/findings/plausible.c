@@ -228,13 +228,15 @@ static bool kernel_passes_compute(struct ks_finding *out, const struct ks_breakd
     return false;
 }
 
-/* Only where the kernels are those of the very iterations that were timed, on one GPU. */
+/* Only where the kernels are those of the very iterations that were timed, on one GPU. A model's
+ * tool always waits, and is traced in another execution, with other settings. */
 static bool outruns_the_device(struct ks_finding *out, const struct ks_breakdown *of)
 {
     const struct ks_run_head *head = &of->run->head;
     bool timeline = !ks_text_is(head->source, "import") || head->busy_ns > 0;
     if (of->kind != KS_ITEMS_KERNELS || of->whole_capture || !timeline || head->iterations <= 0 ||
-        ks_json_text(head->notes, "devices") || ks_json_text(head->notes, "replay"))
+        ks_is_driven(head) || ks_json_text(head->notes, "devices") ||
+        ks_json_text(head->notes, "replay"))
         return false;
     double busy_ns = 0, launches = 0;
     for (size_t i = 0; i < of->count; i++) {

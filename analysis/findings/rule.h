@@ -27,7 +27,7 @@ ks_pair_rule ks_find_not_comparable, ks_find_same_run, ks_find_metrics_disagree,
     ks_find_device_shared, ks_find_wall_time, ks_find_doubtful_ranges, ks_find_imported_latency,
     ks_find_whole_captures, ks_find_import_notes, ks_find_iterations_unclear, ks_find_tail_differs,
     ks_find_partial_capture, ks_find_few_digits, ks_find_rows_not_comparable, ks_find_setup_differs,
-    ks_find_tool_notes, ks_find_several_devices;
+    ks_find_tool_notes, ks_find_several_devices, ks_find_methods_differ, ks_find_profile_noise;
 const char *ks_latency_method_of(const struct ks_run *run); /* never NULL */
 /* Why the pair differs. */
 ks_pair_rule ks_find_settings_differ, ks_find_tactic_changed, ks_find_same_kernel_slower,

@@ -130,8 +130,11 @@ static void say_circumstances(struct ks_finding *out, const struct ks_changes *c
     if (found->alike && !found->one_kernel && !other_problem && !launch.size) {
         ks_buf_puts(&out->message,
                     " That points at the device or a setting of the whole run, not at one kernel.");
-        ks_buf_puts(&out->next, "Check the clocks, the precision and what else used the device, "
-                                "and run both as arms of one job.");
+        const struct ks_pair *pair = changes->of->pair;
+        ks_buf_printf(&out->next,
+                      "Check the clocks, the precision and what else used the device, and %s.",
+                      ks_runs_are_paired(pair->base, pair->test) ? "run the job again"
+                                                                 : "run both as arms of one job");
     }
     ks_buf_free(&launch);
 }
@@ -239,7 +242,8 @@ void ks_find_layer_changed(struct ks_finding *out, const struct ks_explanation *
     if (out->message.size) {
         if (!ks_say_other_problem(out, of->pair))
             ks_buf_puts(&out->message, " The runs do not say whether the tactics changed.");
-        if (!out->next.size && ks_text_is(of->pair->base->head.workload, "onnxruntime"))
+        if (!out->next.size && !ks_pair_has_model(of->pair) &&
+            ks_text_is(of->pair->base->head.workload, "onnxruntime"))
             ks_buf_puts(&out->next, "ONNX Runtime's profile names no kernels; on a GPU, trace both "
                                     "programs with kernscope trace.");
         ks_claim(out, of, KS_CAUSE_LAYER_CHANGED, shown_ns);

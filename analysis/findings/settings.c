@@ -33,7 +33,20 @@ static const struct consequence {
     {"env.tensorrt", true, {"env.nvinfer"}},
 };
 
-/* A job's arms set every parameter that differs between them. */
+static bool is_parameter(const char *key)
+{
+    return !ks_text_starts(key, "env.") && ks_text_index(ks_setup_keys, key) < 0;
+}
+
+/* Two workloads may have different defaults for a parameter that neither arm sets. */
+static bool is_default(const struct ks_pair *pair, const char *key)
+{
+    const struct ks_run_head *base = &pair->base->head, *test = &pair->test->head;
+    return pair->arms && is_parameter(key) && !ks_text_is(base->workload, test->workload) &&
+           !json_object_get(json_array_get(pair->arms, (size_t)base->arm), key) &&
+           !json_object_get(json_array_get(pair->arms, (size_t)test->arm), key);
+}
+
 static bool asked_for(const struct ks_question *question, const char *key)
 {
     if (question->by_arm)
@@ -118,11 +131,6 @@ static bool is_own_key(const struct ks_pair *pair, const char *key, const json_t
             !ks_text_is(key, "env.locked_sm_mhz"));
 }
 
-static bool is_parameter(const char *key)
-{
-    return !ks_text_starts(key, "env.") && ks_text_index(ks_setup_keys, key) < 0;
-}
-
 static void say_differences(struct ks_buf *out, json_t *differences, const char *lead,
                             bool unstated)
 {
@@ -171,7 +179,7 @@ void ks_find_settings_differ(struct ks_finding *out, const struct ks_explanation
     json_t *sides;
     bool failed = !all || add_environment(all, pair), unnamed = names_nothing(question);
     json_object_foreach (all, key, sides)
-        if (!asked_for(question, key) && !follows(question, all, key) &&
+        if ((!asked_for(question, key) || is_default(pair, key)) && !follows(question, all, key) &&
             !is_own_key(pair, key, sides))
             failed |=
                 json_object_set(is_unstated(pair, sides) ? unstated : stated, key, sides) != 0;

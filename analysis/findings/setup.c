@@ -15,6 +15,10 @@ static const struct {
 
 void ks_find_setup_differs(struct ks_finding *out, const struct ks_explanation *of)
 {
+    /* A run with that note loaded an engine that it had built before. */
+    if (ks_pair_is_twins(of->pair) || !json_object_get(of->pair->base->head.notes, "engine") !=
+                                          !json_object_get(of->pair->test->head.notes, "engine"))
+        return;
     for (size_t i = 0; i < KS_COUNT(steps); i++) {
         double base_ns = ks_json_real(of->pair->base->head.figures, steps[i].figure),
                test_ns = ks_json_real(of->pair->test->head.figures, steps[i].figure);

@@ -223,9 +223,14 @@ static void say_shares(struct ks_buf *out, const struct ks_breakdown *of,
         ceil(100 * gain_ceiling(of, shares) - 1e-6) / 100);
 }
 
-static const char *next_step(const struct counts *counts)
+static const char *next_step(const struct counts *counts, const struct ks_run_head *head)
 {
-    if (conflicts(counts) && counts->executed == KS_NULL)
+    if (ks_is_driven(head) && !counts->eligible)
+        return ks_text_is(head->workload, "tensorrt")
+                   ? "Prune the weights to 2:4, or time it first with sparsity=forced."
+                   : "Compare with the workload tensorrt, which has sparse kernels for more "
+                     "layers.";
+    if (!ks_is_driven(head) && conflicts(counts) && counts->executed == KS_NULL)
         return "Build with --profilingVerbosity=detailed --exportLayerInfo and import that too: "
                "the tactics' names settle it.";
     if (!counts->eligible)
@@ -280,5 +285,5 @@ void ks_find_sparsity_unused(struct ks_finding *out, const struct ks_breakdown *
         "candidate_count", (json_int_t)timed, "candidates", contests, "few_channels_count",
         (json_int_t)counts.few_channels, "few_channels", few);
     ks_feature_add(out, "sparsity", evidence, dense ? scale * shares.dense : NAN,
-                   next_step(&counts));
+                   next_step(&counts, &of->run->head));
 }

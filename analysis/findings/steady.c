@@ -83,6 +83,10 @@ static bool find_lead(struct ks_lead *lead, double profile[KS_MAX_SERIES],
     return ks_series_lead(lead, profile, rounds->shortest, rounds->count > 3);
 }
 
+/* A model's job has no setting for its warm-up. */
+static const char model_advice[] =
+    "Run the job again when the machine is quiet, and see whether that stays.";
+
 static const char *warmup_advice(const struct ks_run_head *head)
 {
     return ks_text_is(head->latency_method, "profiler_step")
@@ -108,7 +112,8 @@ static void say_drift(struct ks_finding *out, const struct ks_run_head *head, co
                   rounds->count > 1 ? " of a round" : "", ks_say_ns(drift.first).text,
                   ks_say_ns(drift.last).text);
     ks_buf_puts(&out->next,
-                drift.last < drift.first
+                ks_is_driven(head) ? model_advice
+                : drift.last < drift.first
                     ? "Warm up for at least as long as this run took, and measure again."
                     : "Look for a clock that falls as the card warms, and for work that "
                       "grows with each iteration.");
@@ -154,8 +159,11 @@ void ks_find_warmup_leak(struct ks_finding *out, const struct ks_breakdown *of)
                   ks_say_ns(lead.steady * (1 + slowdown)).text, early > 1 ? " on average" : "",
                   ks_say_ns(lead.steady).text, stride > 1 ? "at least " : "",
                   ks_say_share(rise).text);
-    ks_buf_printf(&out->next, "%s at least %.0f iteration%s, and measure again.",
-                  warmup_advice(head), early, early > 1 ? "s" : "");
+    if (ks_is_driven(head))
+        ks_buf_puts(&out->next, model_advice);
+    else
+        ks_buf_printf(&out->next, "%s at least %.0f iteration%s, and measure again.",
+                      warmup_advice(head), early, early > 1 ? "s" : "");
     out->at_stake_ns = extra_ns / total;
     out->evidence = json_pack(
         "{sI sI sI so so so sf}", "early_iterations", (json_int_t)fmin(early, 0x1p53), "iterations",

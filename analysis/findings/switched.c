@@ -121,7 +121,8 @@ static void say_one(struct ks_buf *out, const struct ks_changes *changes)
     say_tactics(out, of, change);
     if (!of->rows_compare)
         return;
-    bool clear = row->verdict == KS_FASTER || row->verdict == KS_SLOWER || change->is_part ||
+    bool clear = row->verdict == KS_FASTER || row->verdict == KS_SLOWER ||
+                 (change->is_part && !of->profiles.doubted) ||
                  ks_decides_verdict(of, ks_change_ns(changes, change));
     ks_buf_printf(out, ": %s%s (%s)",
                   clear ? ks_say_speed(ks_change_ratio(changes, change)).text
@@ -135,7 +136,8 @@ static void say_many(struct ks_buf *out, const struct ks_changes *changes,
 {
     ks_buf_printf(out, "%zu of %zu %s", totals->switched, totals->matched,
                   totals->by_layer ? "layers changed tactic" : "kernels were replaced");
-    if (!changes->of->rows_compare)
+    if (!changes->of->rows_compare ||
+        (changes->of->profiles.doubted && !changes->of->profiles.sign))
         return;
     const double *moved_ns = totals->moved_ns;
     double lesser_ns = fmin(moved_ns[0], moved_ns[1]);
@@ -161,13 +163,19 @@ static void say_many(struct ks_buf *out, const struct ks_changes *changes,
 static void suggest(struct ks_buf *next, const struct ks_explanation *of, bool arithmetic)
 {
     const struct ks_run_head *base = &of->pair->base->head;
-    if (!of->side[0].timed || !of->side[1].timed)
+    bool of_model = ks_pair_has_model(of->pair);
+    if (!of_model && (!of->side[0].timed || !of->side[1].timed))
         ks_buf_puts(next, "Time the layers on both sides (trtexec --dumpProfile, benchmark_app "
                           "-pc), and import those files too.");
     else if (arithmetic)
         ks_buf_printf(next, "The arithmetic changed, so check the accuracy too.%s",
                       of->work.count > 1 ? " group=operation shows which kinds of work gained."
                                          : "");
+    else if (of_model)
+        ks_buf_puts(next, ks_text_is(base->workload, "tensorrt") &&
+                                  ks_text_is(of->pair->test->head.workload, "tensorrt")
+                              ? "Set builds=3, to tell the builder's luck from the rest."
+                              : "");
     else if (base->tactic && ks_text_is(base->source, "job"))
         ks_buf_puts(next, "Run both arms with one tactic=, to tell the library's choice from the "
                           "rest; GET /runs/{id}/tactics lists the candidates.");

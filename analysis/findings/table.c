@@ -71,10 +71,15 @@ static const struct rule {
      "Weigh that against the iterations that a process runs, or cache the compiled model."},
     {"tool_notes", KS_FINDING_CAVEAT, ks_find_tool_notes, NULL,
      "Check that this is the comparison that you meant."},
+    {"methods_differ", KS_FINDING_CAVEAT, ks_find_methods_differ, NULL,
+     "Raise the batch until launching no longer counts; on GPUs, metric=kernel leaves it out on "
+     "both sides."},
     {"several_devices", KS_FINDING_CAVEAT, ks_find_several_devices, NULL,
      "Read each device's figures in the run; metric=latency compares the slowest."},
     {"metrics_disagree", KS_FINDING_CAVEAT, ks_find_metrics_disagree, NULL,
      "Choose the one that matters to you with metric=."},
+    {"profile_noise", KS_FINDING_CAVEAT, ks_find_profile_noise, NULL,
+     "Believe a row only if a second job, on a quiet machine, shows it too."},
     {"unexplained", KS_FINDING_CAVEAT, ks_find_unexplained, NULL,
      "Capture all of both runs' kernels or layers."},
     {"rows_not_comparable", KS_FINDING_CAVEAT, ks_find_rows_not_comparable, NULL,
@@ -106,6 +111,32 @@ static const struct rule {
      "Run both as arms of one job with a larger budget_s or threshold."},
 };
 
+/* Where the table's advice needs files, flags or a program of one's own, a model's job gets this.
+ */
+static const struct {
+    const char *code, *next;
+} next_for_models[] = {
+    {"tactic_changed", "See with group=operation which kinds of work gained or lost."},
+    {"same_kernel_slower", "Sweep the batch, to see whether that is a fixed cost of each call."},
+    {"same_kernel_faster", "Sweep the batch, to see how far it carries."},
+    {"layer_changed", "See with group=operation which kinds of work gained or lost."},
+    {"work_changed", "See with group=operation whether other work grew in its place."},
+    {"copies_changed", "Look in the runs' timelines for where the copies are."},
+    {"better_tactic", "Sweep that layer's shape with the workload gemm or conv."},
+    {"unexplained", "Trust the latency, and read the rows only as shares."},
+    {"rows_not_comparable",
+     "Read the runs' notes on their profiles; the verdict does not need rows."},
+    {"few_digits", "Raise the batch; more rounds will not help."},
+};
+
+static const char *next_of(const struct rule *rule, bool of_model)
+{
+    for (size_t i = 0; of_model && i < KS_COUNT(next_for_models); i++)
+        if (ks_text_is(next_for_models[i].code, rule->code))
+            return next_for_models[i].next;
+    return rule->next;
+}
+
 struct ranking {
     struct ranked {
         enum ks_finding_kind kind;
@@ -113,7 +144,7 @@ struct ranking {
         json_t *json;
     } entries[2 * KS_COUNT(rules)];
     size_t count;
-    bool failed;
+    bool of_model, failed;
 };
 
 json_t *ks_finding_new(const char *code, enum ks_finding_kind kind, const char *message,
@@ -146,10 +177,10 @@ static void take(struct ranking *ranking, const struct rule *rule, struct ks_fin
         bool explains = fabs(finding->explains_ns) > 0;
         enum ks_finding_kind kind =
             explains && rule->kind != KS_FINDING_BLOCKER ? KS_FINDING_CAUSE : rule->kind;
-        json_t *json =
-            ks_finding_new(rule->code, kind, "",
-                           finding->evidence ? json_incref(finding->evidence) : json_object(),
-                           finding->next.size ? finding->next.data : rule->next);
+        json_t *json = ks_finding_new(
+            rule->code, kind, "",
+            finding->evidence ? json_incref(finding->evidence) : json_object(),
+            finding->next.size ? finding->next.data : next_of(rule, ranking->of_model));
         ranking->failed |= json_object_update_new(
                                json, json_pack("{ss? ss+ so so}", "side", side, "message", lead,
                                                finding->message.data, "explains_ns",
@@ -227,7 +258,7 @@ static void ask_both_runs(struct ranking *ranking, const struct rule *rule,
 
 json_t *ks_pair_findings(const struct ks_explanation *explanation)
 {
-    struct ranking ranking = {0};
+    struct ranking ranking = {.of_model = ks_pair_has_model(explanation->pair)};
     for (const struct rule *rule = rules; rule < rules + KS_COUNT(rules); rule++) {
         if (!rule->of_pair) {
             ask_both_runs(&ranking, rule, explanation->side);
@@ -244,7 +275,8 @@ json_t *ks_run_findings(const struct ks_run *run)
 {
     struct ks_breakdown breakdown;
     struct ks_error unused;
-    struct ranking ranking = {.failed = ks_breakdown_of(&breakdown, run, false, &unused) != 0};
+    struct ranking ranking = {.of_model = ks_is_driven(&run->head),
+                              .failed = ks_breakdown_of(&breakdown, run, false, &unused) != 0};
     for (const struct rule *rule = rules; !ranking.failed && rule < rules + KS_COUNT(rules);
          rule++) {
         struct ks_finding finding = blank();

@@ -149,7 +149,14 @@ static void say(struct ks_finding *out, const struct search *search, const struc
                   (double)slower->time_ns / (double)best->time_ns);
     if (best == top->ran)
         ks_buf_puts(&out->message, " This run used the faster one.");
-    if (ks_text_is(search->run->head.source, "job") && one_call)
+    if (ks_is_driven(&search->run->head))
+        ks_buf_puts(&out->next,
+                    ks_text_is(search->run->head.workload, "tensorrt")
+                        ? "Build again with builds=3, or a higher optimization_level, and compare."
+                    : ks_text_is(search->run->head.workload, "pytorch")
+                        ? "Compare it with cudnn=autotune."
+                        : "");
+    else if (ks_text_is(search->run->head.source, "job") && one_call)
         ks_buf_puts(&out->next, ran_slower
                                     ? "Compare it with tactic=fastest, as two arms of one job."
                                     : "Compare tactic=default with tactic=fastest, and turn on the "

@@ -1,4 +1,5 @@
 /* A stored row's traits: what was logged or measured, and from its name whatever is left. */
+#include "analysis/explain/operators.h"
 #include "analysis/names.h"
 #include "core/text.h"
 
@@ -103,11 +104,33 @@ static void apply_type(struct ks_traits *traits, const char *type)
         set_flags(traits, false, false, KS_ORIGIN_NAME);
 }
 
+/* ONNX Runtime names no kernels, but its second input is the weights: outputs, inputs of a group,
+ * and the filter. */
+static void refine_convolution(struct ks_traits *traits, const struct ks_layer *layer)
+{
+    int64_t data[KS_MAX_RANK], weights[KS_MAX_RANK];
+    size_t rank = ks_shape_input(weights, layer->shape, 1);
+    if (rank < 3 || ks_shape_input(data, layer->shape, 0) != rank ||
+        !(ks_text_is(layer->type, "Conv") || ks_text_is(layer->type, "FusedConv")))
+        return;
+    bool one_tap = true;
+    for (size_t axis = 2; axis < rank; axis++)
+        one_tap &= weights[axis] == 1;
+    if (weights[1] == 1 && data[1] > 1 && weights[0] % data[1] == 0) {
+        traits->op = KS_OP_DEPTHWISE_CONV;
+        traits->variant = KS_VARIANT_DEPTHWISE;
+    } else if (one_tap) {
+        traits->variant = KS_VARIANT_POINTWISE;
+    }
+}
+
 struct ks_traits ks_layer_traits(const struct ks_layer *layer)
 {
     struct ks_traits traits =
         ks_name_traits(layer->tactic ? layer->tactic : generated_name(layer->name));
     apply_type(&traits, layer->type);
+    if (traits.op == KS_OP_CONV && layer->provider)
+        refine_convolution(&traits, layer);
     /* An engine logs how the inputs are stored, and TF32 is a way to multiply FP32. */
     if (traits.precision != KS_OPERAND_TF32 || !ks_text_is(layer->precision, "fp32"))
         set_precision(&traits, layer->precision, KS_ORIGIN_LOGGED);

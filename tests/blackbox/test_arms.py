@@ -115,6 +115,7 @@ def test_a_built_in_arm_alternates_with_a_program(two):
     assert gemm["launches"] == gemm["iterations"]
     assert program["latency_ns"]["median"] == 4_000_000
     assert two.comparison(job)["pairs"][0]["speedup"]["value"] < 0.01
+    assert "methods_differ" in codes(two.comparison(job)["pairs"][0])
 
 
 def test_a_whole_process_is_not_set_against_one_call(two):
@@ -143,6 +144,15 @@ def test_several_devices_split_the_batch_and_add_up(two):
     assert sum(entry["delta_ns"] for entry in pair["accounting"]) == pair["delta_ns"]
     by_latency = two.comparison(job, metric="latency")["pairs"][0]
     assert by_latency["speedup"]["value"] == pytest.approx(1.25)
+
+
+def test_a_report_names_arms_by_their_devices(two, shared_lab):
+    job = two.run(
+        recipe("paced", compare=[*({"device": name} for name in BOTH), {"devices": BOTH}])
+    )
+    report = shared_lab.client(two, "compare", job["id"]).stdout
+    assert "gpu:0+gpu:1 (arm 2)" in report
+    assert "Verdict for arm 2, devices=gpu:0+gpu:1: " in report
 
 
 def test_separate_jobs_compare_by_throughput_too(two):

@@ -120,6 +120,8 @@ def test_real_work_on_the_cpu_is_flagged_on_the_run_and_the_pair(ort, shared_lab
         assert finding["at_stake_ns"] == 150_000
         assert finding["evidence"].items() >= {"count": 1, "shape_nodes": 1, "copies": 1}.items()
     assert {session["level"] for session in sessions(shared_lab)} == {"1", "99"}
+    (by_layers,) = ort.comparison(done, metric="layers")["pairs"]
+    assert by_layers["verdict"] == "incomparable", "only the nodes on the CPU have times"
 
 
 def test_tensorrt_builds_once_for_each_set_of_options(ort, shared_lab):

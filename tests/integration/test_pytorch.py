@@ -50,7 +50,7 @@ def test_mobilenet_channels_last_splits_into_depthwise_and_pointwise(tools):
     [pair] = tools.comparison(job)["pairs"]
     assert pair["evidence"] == "paired" and pair["speedup"]["value"] > 0
     assert all(row["base_names"] == row["test_names"] for row in pair["rows"])
-    [pair] = tools.comparison(job, group="operation")["pairs"]
+    [pair] = tools.comparison(job, group="operation", metric="layers")["pairs"]
     rows = {row["name"]: row for row in pair["rows"]}
     for kind in ("depthwise_conv", "pointwise_conv"):
         assert [rows[kind]["base_ns"], rows[kind]["test_ns"]] == [side[kind] for side in sums]

@@ -47,10 +47,14 @@ void ks_page_add_settings(struct ks_page *page, const json_t *object, int width)
     json_object_foreach ((json_t *)object, key, value) {
         char scratch[KS_SCALAR_SIZE];
         const char *text = ks_json_scalar(value, scratch);
-        if (!text)
+        if (!text && !(ks_text_is(key, "devices") && json_is_array(value)))
             continue;
         struct ks_buf setting = KS_REPORT_BUFFER;
-        ks_buf_printf(&setting, "%s=%s", key, text);
+        ks_buf_printf(&setting, "%s=%s", key, text ? text : "");
+        for (size_t i = 0; i < json_array_size(value); i++)
+            if (json_is_string(json_array_get(value, i)))
+                ks_buf_printf(&setting, "%s%s", i ? "+" : "",
+                              json_string_value(json_array_get(value, i)));
         int needed = ks_report_width(ks_buf_text(&setting), SIZE_MAX);
         if (shown && (left || needed > width)) {
             left++;

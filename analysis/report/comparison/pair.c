@@ -80,11 +80,27 @@ const char *ks_say_metric(const json_t *pair)
     return metric < 0 ? "time" : words[metric];
 }
 
+/* Two cards of one model differ only in their names. */
+static bool differ_only_in_card(const json_t *pair)
+{
+    const json_t *base = ks_side_member(pair, 0, "device_name"),
+                 *test = ks_side_member(pair, 1, "device_name");
+    return json_is_string(base) && json_is_string(test) && !json_equal(base, test) &&
+           !ks_member(pair, "differences", "device");
+}
+
+/* What runs it, and where, come first, since a long list is cut short. */
 json_t *ks_side_settings(const json_t *pair, size_t side)
 {
-    json_t *own = json_object(), *values;
+    static const char *const first[] = {"workload", "device"};
+    json_t *own = json_object(), *differences = json_object_get(pair, "differences"), *values;
     const char *key;
-    json_object_foreach (json_object_get(pair, "differences"), key, values) {
+    for (size_t i = 0; i < KS_COUNT(first); i++)
+        if (json_is_string(ks_member(differences, first[i], ks_side_names[side])))
+            json_object_set_new(own, first[i], json_null());
+    if (differ_only_in_card(pair))
+        json_object_set(own, "device", ks_side_member(pair, side, "device_name"));
+    json_object_foreach (differences, key, values) {
         json_t *value = json_object_get(values, ks_side_names[side]);
         if (!ks_text_is(key, "device_uuid") && value && !json_is_null(value))
             json_object_set(own, key, value);

@@ -4,6 +4,7 @@
 #include "core/text.h"
 
 #include <math.h>
+#include <stdio.h>
 
 enum { MAX_KEY_COLUMNS = 40, SCREEN_EXTREMES = 12 };
 
@@ -125,12 +126,32 @@ static void key_cells(struct ks_table *table, const struct ks_pair_list *list, c
     }
 }
 
+/* Arms of several workloads or devices differ in more than a cell holds; the verdicts say the rest.
+ */
+static bool arm_cell(struct ks_table *table, const json_t *pair, size_t side, const json_t *own)
+{
+    const char *workload = ks_json_text(own, "workload"),
+               *device = json_object_get(own, "device")
+                             ? json_string_value(ks_side_member(pair, side, "device_name"))
+                             : NULL;
+    if (!(workload || device) || !ks_text_is(ks_json_text(pair, "evidence"), "paired"))
+        return false;
+    char arm[32] = "";
+    if (side)
+        snprintf(arm, sizeof arm, " (arm %lld)", json_integer_value(json_object_get(pair, "arm")));
+    ks_table_cell(table, "%s%s%s%s", workload ? workload : "", workload && device ? " on " : "",
+                  device ? device : "", arm);
+    return true;
+}
+
 /* Leaves out the settings in `said`, which may be NULL. */
 static void side_cell(struct ks_table *table, const json_t *pair, size_t side, json_t *said)
 {
     json_auto_t *own = ks_side_settings(pair, side);
     const char *key;
     json_t *unused;
+    if (arm_cell(table, pair, side, own))
+        return;
     json_object_foreach (said, key, unused)
         json_object_del(own, key);
     if (json_object_size(own))
