@@ -170,12 +170,13 @@ static int take_first(struct ks_arm *arm, struct ks_error *err)
                    ks_text_set(&head->command, from->command, err) ||
                    ks_run_note(
                        head, "members", err,
-                       "%zu of %zu devices had work, and %s. Throughput is their sum and latency "
+                       "%zu of %zu devices had work%s. Throughput is their sum and latency "
                        "the slowest one's; kernels, layers and clocks are those of %s alone.",
                        arm->member_count, json_object_size(head->devices),
-                       together
-                           ? "were timed at the same moment"
-                           : "were started at the same moment, though each then chose when to time",
+                       arm->member_count == 1 ? ""
+                       : together             ? ", and were timed at the same moment"
+                                  : ", and were started at the same moment, though each then chose "
+                                    "when to time",
                        from->device_name)
                ? -1
                : 0;

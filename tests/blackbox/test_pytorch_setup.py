@@ -1,4 +1,4 @@
-"""The pytorch workload without PyTorch: its parameters, its survey, and a PyTorch that is broken."""
+"""The pytorch workload without PyTorch: its parameters, its survey, and a broken PyTorch."""
 
 import sys
 
