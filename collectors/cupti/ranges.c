@@ -32,6 +32,11 @@ void ks_range_strip_instance(char *name)
     }
 }
 
+bool ks_range_hides_layer(const char *name)
+{
+    return ks_text_starts(name, "myelinGraphExecute");
+}
+
 static int damaged(struct ks_error *err)
 {
     return ks_fail(err, KS_E_TRUNCATED, "its file of NVTX ranges is damaged");
@@ -99,6 +104,17 @@ static int read_window(struct reading *reading, char *window, struct ks_error *e
     return 0;
 }
 
+/* Only once the file is read, since an id is a position until then. */
+static void drop_hiding(struct ks_spans *ranges, size_t first)
+{
+    size_t kept = first;
+    for (size_t i = first; i < ranges->count; i++)
+        if (ranges->items[i].role == KS_SPAN_ITERATION ||
+            !ks_range_hides_layer(ranges->items[i].name))
+            ranges->items[kept++] = ranges->items[i];
+    ranges->count = kept;
+}
+
 int ks_ranges_read(struct ks_timeline *timeline, FILE *file, uint32_t process,
                    const struct ks_trace_pattern *iteration, struct ks_error *err)
 {
@@ -110,6 +126,7 @@ int ks_ranges_read(struct ks_timeline *timeline, FILE *file, uint32_t process,
            (got = fread(window, 1, KS_TRACE_WINDOW_BYTES, file)) == KS_TRACE_WINDOW_BYTES)
         status = read_window(&reading, window, err);
     free(window);
+    drop_hiding(&timeline->ranges, reading.first);
     if (status || (got && got < KS_TRACE_WINDOW_BYTES))
         return status ? -1 : damaged(err);
     return reading.has_records

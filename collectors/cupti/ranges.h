@@ -14,4 +14,6 @@ int ks_ranges_read(struct ks_timeline *timeline, FILE *file, uint32_t process,
 /* PyTorch's emit_nvtx numbers each instance: "aten::add, seq = 3, op_id = 17, sizes = [[2]]". The
  * sizes stay, since they tell layers apart. */
 void ks_range_strip_instance(char *name);
+/* TensorRT has such a range within each compiled layer, whose name it would hide. */
+bool ks_range_hides_layer(const char *name);
 #endif

@@ -150,8 +150,7 @@ int ks_profile_range(struct ks_profile *profile, const char *text, bool started,
 {
     bool open = when.end_ns == KS_NULL;
     when.end_ns = open ? INT64_MAX : when.end_ns;
-    /* TensorRT has this one within each compiled layer, whose name it would hide. */
-    if (ks_text_is(text, "myelinGraphExecute") || is_backwards(profile, when))
+    if (ks_range_hides_layer(text) || is_backwards(profile, when))
         return 0;
     profile->text.size = 0;
     ks_buf_add(&profile->text, text, strnlen(text, MAX_RANGE_BYTES - 1));

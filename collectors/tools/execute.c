@@ -174,6 +174,7 @@ static int prepare(struct execution *x, const json_t *request, struct ks_error *
                                            .traced = x->pass == TRACED};
     x->process = (struct ks_process){
         .spawn = &x->spawn, .output = &x->output, .must_stop = must_stop, .context = x};
+    x->process.one_pipe = is_set(request, "one_pipe");
     x->output.show = is_set(request, "show_output");
     const char *log = ks_json_text(request, "log");
     if (log && !(x->output.copy = fopen(log, "we")))

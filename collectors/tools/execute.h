@@ -10,6 +10,7 @@
  *   plain              without the tracer, which otherwise records the iteration ranges
  *   name               what to call the program in a failure
  *   log                a file that gets its output
+ *   one_pipe           as in struct ks_process
  *   show_output        copies the program's output to the worker's
  *   limit_ns           after which the program is stopped; null for no limit
  *   silence_ns         the same, since it last printed

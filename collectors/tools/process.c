@@ -110,7 +110,8 @@ static int run_main(struct watch *watch, struct ks_error *err)
     struct ks_process *process = watch->process;
     int64_t began_at = ks_wall_ns(), began_ns = ks_monotonic_ns();
     pid_t pid;
-    if (ks_spawn_start(&pid, process->spawn, watch->writable, err))
+    const int outputs[] = {watch->writable[0], watch->writable[!process->one_pipe]};
+    if (ks_spawn_start(&pid, process->spawn, outputs, err))
         return -1;
     watch->pid = pid;
     /* Orphans are reaped as they end; the program only once the guard cannot signal its pid. */

@@ -10,6 +10,7 @@ struct ks_process {
     /* Called from another thread now and then, and at the end; true has the program killed. */
     bool (*must_stop)(void *context);
     void *context;
+    bool one_pipe; /* both outputs keep their order, and count as the standard one */
 
     /* Results. */
     int64_t wall_ns, began_at, ended_at; /* KS_NULL if it did not start */

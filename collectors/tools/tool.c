@@ -83,6 +83,8 @@ int ks_tool_run(struct ks_drive *drive, struct ks_invocation invocation, struct 
                       invocation.argv, "env", invocation.env, "iteration", invocation.iteration,
                       "warmup", invocation.warmup ? json_integer(invocation.warmup) : json_null())))
         return ks_fail_memory(err);
+    if (ks_json_put(request, "one_pipe", json_boolean(invocation.one_pipe), err))
+        return -1;
     struct ks_run found;
     ks_run_init(&found);
     bool failed = ks_words_join(&line, invocation.argv, err) ||

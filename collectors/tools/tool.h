@@ -17,6 +17,7 @@ struct ks_invocation {
     json_t *argv;     /* borrowed, as is `env`, which may be NULL */
     json_t *env;
     const char *log; /* a file that gets both its outputs, line by line; or NULL */
+    bool one_pipe;   /* the log has them in their true order, but a quote cannot prefer errors */
     bool quiet;      /* its output stays out of the job's log */
     /* The one execution of `profile` to be traced, on a GPU that can be. The capture goes to the
      * drive's run. `iteration` and `warmup` are then those of a command; NULL and 0 for the usual.

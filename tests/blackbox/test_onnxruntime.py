@@ -10,7 +10,7 @@ from rig import replace_text
 
 SOME_NODES, ALL_NODES = 1, 2
 NO_MEMORY, HANG, CRASH, BUILD_FAILS = 1, 2, 3, 4
-ODD_NAME = "in:put,0"
+ODD_NAME = "input:0"
 
 
 def library(lab):
@@ -33,10 +33,13 @@ def start(lab, path=None, **gpu):
         "half.onnx": onnxfiles.image(kind="fp16"),
         "fixed.onnx": onnxfiles.image(dims=(1, 3, 8, 8)),
         "nameless.onnx": onnxfiles.image(dims=(None, 3, 8, 8)),
+        "sizes.onnx": onnxfiles.image(dims=(1, 3, "height", "width")),
         "odd.onnx": onnxfiles.image(name=ODD_NAME),
     }
     onnxfiles.write(lab.folder / "models" / "image.onnx", onnxfiles.image(), files)
     flags = "--onnxruntime", path or library(lab), "--model-dirs", lab.folder / "models"
+    lab.env["NVIDIA_TF32_OVERRIDE"] = "0"
+    lab.worker_flags[-1] += ",NVIDIA_TF32_OVERRIDE"
     return lab.start_gpu(*flags, **gpu)
 
 
@@ -60,6 +63,13 @@ def job(params=None, **fields):
 def one(daemon, params=None, **fields):
     (run,) = daemon.runs(daemon.run(job(params, **fields)))
     return daemon.get(f"/runs/{run['id']}")
+
+
+def options_of(daemon, lab, params):
+    """Of the first session. Its run fails, which spares the rounds."""
+    configure(lab, fault=NO_MEMORY)
+    assert one(daemon, params)["status"] == "out_of_memory"
+    return sessions(lab)[0]
 
 
 def part(daemon, run, name):
@@ -127,23 +137,31 @@ def test_real_work_on_the_cpu_is_flagged_on_the_run_and_the_pair(ort, shared_lab
 def test_tensorrt_builds_once_for_each_set_of_options(ort, shared_lab):
     params = {"provider": "tensorrt", "precision": "fp16", "batch": 3}
     first, again = one(ort, params), one(ort, params)
-    sparse = one(ort, {**params, "sparsity": "2:4"})
-    assert [run["status"] for run in (first, again, sparse)] == ["ok"] * 3
+    assert [run["status"] for run in (first, again)] == ["ok"] * 2
     assert "built for this run" in first["notes"]["engine"]
     assert "in the cache" in again["notes"]["engine"]
-    built = [session for session in sessions(shared_lab) if session["built"] == "1"]
-    assert [session.get("trt_sparsity_enable") for session in built] == [None, "1"]
-    assert all(session["trt_fp16_enable"] == "1" for session in built)
+    (built,) = [session for session in sessions(shared_lab) if session["built"] == "1"]
+    assert (built["trt_fp16_enable"], built.get("trt_sparsity_enable")) == ("1", None)
+    sparse = options_of(ort, shared_lab, {**params, "sparsity": "2:4"})
+    assert (sparse["built"], sparse["trt_sparsity_enable"]) == ("1", "1")
     layers = part(ort, first, "layers")
     assert layers["conv + bias"]["mean_ns"] > 0
     assert layers["TRTKernel_graph_0"]["provider"] == "TensorrtExecutionProvider"
 
 
+def test_int8_may_use_fp16_as_it_does_in_trtexec(ort, shared_lab):
+    ends = [[onnxfiles.value(name, ["batch", 3])] for name in "xy"]
+    nodes = [onnxfiles.node("QuantizeLinear", ["x", "scale"], ["y"], "quantise")]
+    model = onnxfiles.model(onnxfiles.graph(nodes, *ends, []))
+    onnxfiles.write(shared_lab.folder / "models" / "quantised.onnx", model)
+    session = options_of(ort, shared_lab, {"model": "quantised.onnx", "provider": "tensorrt"})
+    assert (session["trt_int8_enable"], session["trt_fp16_enable"]) == ("1", "1")
+
+
 def test_a_dynamic_engine_is_built_for_a_range(ort, shared_lab):
     params = {"provider": "tensorrt", "shape": "dynamic"}
-    run = one(ort, {**params, "model": "text.onnx", "batch": 2, "sequence": 16})
-    assert run["status"] == "ok", run["reason"]
-    session = sessions(shared_lab)[-1]
+    params |= {"model": "text.onnx", "batch": 2, "sequence": 16}
+    session = options_of(ort, shared_lab, params)
     assert "batch" not in session and "sequence" not in session
     for bound, shape in (("min", "1x1"), ("opt", "2x16"), ("max", "4x16")):
         expected = f"input_ids:{shape},attention_mask:{shape}"
@@ -180,6 +198,13 @@ def test_products_that_ran_in_fp32_are_owned_up_to(ort):
             {},
             "unsupported",
             ODD_NAME,
+        ),
+        (
+            "gpu:0",
+            {"model": "sizes.onnx", "input": "1x3x8x8", "shape": "dynamic", "provider": "tensorrt"},
+            {},
+            "unsupported",
+            "the range holds only",
         ),
         (
             "gpu:0",

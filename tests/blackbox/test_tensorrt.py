@@ -99,6 +99,8 @@ class Trtexec:
 @pytest.fixture(scope="module")
 def installed(shared_lab):
     trtexec = Trtexec(shared_lab)
+    shared_lab.env["NVIDIA_TF32_OVERRIDE"] = "0"
+    shared_lab.worker_flags[-1] += ",NVIDIA_TF32_OVERRIDE"
     trtexec.start("--trtexec", trtexec.program)
     return trtexec
 
@@ -133,7 +135,8 @@ def test_each_version_times_the_same_region(trt, version, model, typing, default
     logged = {"--skipInference", "--verbose", "--profilingVerbosity=detailed"}
     assert trt.flags("--onnx") == {shapes, *typing, *logged}
     timed = {flag for flag in trt.flags("--exportTimes") if not flag.startswith("--duration=")}
-    assert timed == {shapes, "--exposeDMA", "--warmUp=200", "--iterations=10", *defaults}
+    pace = {"--exposeDMA", "--warmUp=200", "--iterations=10"}
+    assert timed == {shapes, "--loadInputs=x0:input0.bin", *pace, *defaults}
     assert run["environment"]["tensorrt"] == version
     assert (run["latency_method"], run["round_count"]) == ("gpu_compute", 3)
     assert run["latency_ns"]["median"] == pytest.approx(102_000, rel=0.01)

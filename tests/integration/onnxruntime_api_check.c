@@ -16,21 +16,6 @@ SAME(KS_ORT_LEVEL_ALL, ORT_ENABLE_ALL);
 SAME(offsetof(struct ks_ort_base, GetApi), offsetof(OrtApiBase, GetApi));
 SAME(offsetof(struct ks_ort_base, GetVersionString), offsetof(OrtApiBase, GetVersionString));
 
-#define TYPE(ours, theirs) SAME(KS_ORT_##ours, ONNX_TENSOR_ELEMENT_DATA_TYPE_##theirs)
-TYPE(FP16, FLOAT16);
-TYPE(BF16, BFLOAT16);
-TYPE(FP32, FLOAT);
-TYPE(FP64, DOUBLE);
-TYPE(BOOL, BOOL);
-TYPE(INT8, INT8);
-TYPE(INT16, INT16);
-TYPE(INT32, INT32);
-TYPE(INT64, INT64);
-TYPE(UINT8, UINT8);
-TYPE(UINT16, UINT16);
-TYPE(UINT32, UINT32);
-TYPE(UINT64, UINT64);
-
 /* The compiler reports a cast between function types unless their parameters are passed alike. */
 #pragma GCC diagnostic error "-Wcast-function-type"
 #define CHECK(position, result, name, parameters) \

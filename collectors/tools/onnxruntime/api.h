@@ -13,21 +13,6 @@ enum {
     KS_ORT_MEMORY_DEFAULT = 0,
 };
 enum { KS_ORT_LEVEL_NONE, KS_ORT_LEVEL_BASIC, KS_ORT_LEVEL_EXTENDED, KS_ORT_LEVEL_ALL = 99 };
-enum {
-    KS_ORT_FP32 = 1,
-    KS_ORT_UINT8,
-    KS_ORT_INT8,
-    KS_ORT_UINT16,
-    KS_ORT_INT16,
-    KS_ORT_INT32,
-    KS_ORT_INT64,
-    KS_ORT_BOOL = 9,
-    KS_ORT_FP16,
-    KS_ORT_FP64,
-    KS_ORT_UINT32,
-    KS_ORT_UINT64,
-    KS_ORT_BF16 = 16,
-};
 
 /* What OrtGetApiBase returns. */
 struct ks_ort_base {

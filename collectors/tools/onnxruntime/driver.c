@@ -6,8 +6,6 @@
 #include "collectors/tools/tool.h"
 #include "core/frame.h"
 
-#include <stdlib.h>
-
 enum { AMPERE = 80, MAX_WARMUP = 20 };
 static const int64_t warmup_ns = 100 * KS_MS;
 
@@ -61,7 +59,8 @@ static bool supports(json_t *unsupported, const struct ks_survey *survey,
         return false;
     if (gpu && !json_object_get(survey->facts, ks_ort_provider_name("cuda"))) {
         ks_error_set(why, KS_E_UNSUPPORTED,
-                     "%.300s was built without the CUDA provider; install onnxruntime-gpu in place "
+                     "%.300s was built without the CUDA provider; install "
+                     "onnxruntime-gpu[cuda,cudnn] in place "
                      "of onnxruntime",
                      ks_json_text(survey->facts, "path"));
         return false;
@@ -92,7 +91,6 @@ static bool supports(json_t *unsupported, const struct ks_survey *survey,
 static int start_again(const struct ks_drive *drive, json_t *env, struct ks_error *err)
 {
     json_auto_t *argv = NULL, *request = json_copy((json_t *)drive->request);
-    unsetenv("NVIDIA_TF32_OVERRIDE");
     return ks_json_put(request, "resumed", json_true(), err) ||
                    ks_ort_own_command(&argv, "resume", request, err)
                ? -1

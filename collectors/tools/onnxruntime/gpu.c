@@ -3,10 +3,10 @@
 #include "collectors/tools/cache.h"
 #include "collectors/tools/onnxruntime/pass.h"
 #include "collectors/tools/onnxruntime/plan.h"
+#include "collectors/tools/tensorrt/shapes.h"
 #include "core/text.h"
 
 #include <glob.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -48,54 +48,17 @@ static int set_library_path(json_t *env, const struct ks_drive *drive, const cha
     return failed ? -1 : 0;
 }
 
-/* Appends "name:1x3x224x224" if the input has an open dimension. `bound` is -1, 0 or 1. */
-static void add_shape(struct ks_buf *out, const json_t *input, int64_t sequence, int bound)
-{
-    const json_t *dims = json_object_get(input, "dims"), *shape = json_object_get(input, "shape");
-    bool any = false;
-    for (size_t axis = 0; axis < json_array_size(dims); axis++)
-        any |= json_is_string(json_array_get(dims, axis));
-    if (any)
-        ks_buf_join(out, ",", ks_json_text(input, "name"));
-    for (size_t axis = 0; any && axis < json_array_size(shape); axis++) {
-        int64_t size = json_integer_value(json_array_get(shape, axis));
-        bool varies = json_is_string(json_array_get(dims, axis)) && (!axis || size == sequence);
-        ks_buf_printf(out, "%c%" PRId64, axis ? 'x' : ':',
-                      varies && bound < 0            ? 1
-                      : varies && bound > 0 && !axis ? 2 * size
-                                                     : size);
-    }
-}
-
-/* Left alone, the provider builds for the first shape that it sees, which is a static engine. */
-static int add_ranges(json_t *options, struct ks_drive *drive, const json_t *inputs,
-                      struct ks_error *err)
+/* Left alone, the provider builds for the first shape that it sees, which is a static engine. A
+ * longer sequence may overrun the model's positions, and no parameter here could shorten it. */
+static int add_ranges(json_t *options, struct ks_drive *drive, struct ks_error *err)
 {
     static const char *const keys[] = {"trt_profile_min_shapes", "trt_profile_opt_shapes",
                                        "trt_profile_max_shapes"};
-    int64_t sequence = ks_json_int(json_object_get(drive->state, "model"), "sequence");
-    for (size_t i = 0; i < json_array_size(inputs); i++) {
-        const char *name = ks_json_text(json_array_get(inputs, i), "name");
-        if (strchr(name, ','))
-            return ks_fail(err, KS_E_UNSUPPORTED,
-                           "TensorRT's provider cannot be given a range for the input \"%.200s\", "
-                           "whose name has a comma; use shape=static",
-                           name);
-    }
-    int status = 0;
-    for (int bound = -1; !status && bound <= 1; bound++) {
-        struct ks_buf shapes = KS_BUF(MAX_TEXT_BYTES);
-        for (size_t i = 0; i < json_array_size(inputs); i++)
-            add_shape(&shapes, json_array_get(inputs, i), sequence, bound);
-        status = ks_buf_check(&shapes, "the inputs' shapes", err) ||
-                 ks_json_put(options, keys[bound + 1], json_string(ks_buf_text(&shapes)), err);
-        ks_buf_free(&shapes);
-    }
-    return status ? -1
-                  : ks_run_note(&drive->run->head, "shape", err,
-                                "TensorRT's engines take shapes from %.200s to %.200s, and are "
-                                "tuned for the one that ran.",
-                                ks_json_text(options, keys[0]), ks_json_text(options, keys[2]));
+    json_auto_t *range = NULL, *bounds = json_pack("{sb}", "no_longer", true);
+    int status = ks_shapes_range(&range, drive, bounds, ",:", err);
+    for (size_t i = 0; !status && i < KS_COUNT(keys); i++)
+        status = ks_json_put(options, keys[i], json_incref(json_array_get(range, i)), err);
+    return status;
 }
 
 /* Its absence is for the provider to report, which knows the release that it needs. */
@@ -138,9 +101,11 @@ static int build_engines(const char *folder, void *context, struct ks_error *err
 
 static int add_tensorrt(json_t *plan, struct ks_drive *drive, struct ks_error *err)
 {
+    /* As with trtexec, layers that lack an int8 tactic may use fp16. */
     static const char *const flags[][3] = {{"precision", "fp16", "trt_fp16_enable"},
                                            {"precision", "bf16", "trt_bf16_enable"},
                                            {"precision", "int8", "trt_int8_enable"},
+                                           {"precision", "int8", "trt_fp16_enable"},
                                            {"sparsity", "2:4", "trt_sparsity_enable"}};
     struct ks_run_head *head = &drive->run->head;
     json_t *options = json_pack("{ss ss}", "device_id", "0", "trt_engine_cache_enable", "1");
@@ -153,7 +118,7 @@ static int add_tensorrt(json_t *plan, struct ks_drive *drive, struct ks_error *e
             return -1;
     }
     if ((ks_text_is(ks_json_text(drive->params, "shape"), "dynamic") &&
-         add_ranges(options, drive, json_object_get(plan, "inputs"), err)) ||
+         add_ranges(options, drive, err)) ||
         note_tensorrt(drive, json_object_get(plan, "env"), err) ||
         ks_run_note(head, "engine", err,
                     "TensorRT's engines were in the cache, so compile_ns leaves their build out."))

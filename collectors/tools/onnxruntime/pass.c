@@ -10,6 +10,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #define RESULT_FILE "result.json"
@@ -85,6 +86,7 @@ int ks_ort_own_command(json_t **out, const char *command, const json_t *content,
 {
     static const char name[] = "onnxruntime.json";
     char worker[PATH_MAX];
+    unsetenv("NVIDIA_TF32_OVERRIDE"); /* only the plan may set it */
     if (ks_path_of_sibling(worker, "kernscope-worker", err))
         return -1;
     if (json_dump_file(content, name, JSON_COMPACT))

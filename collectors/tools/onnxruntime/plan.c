@@ -6,9 +6,6 @@
 
 #include <stdio.h>
 
-/* Every model by name has a larger vocabulary. Of a file's, nothing is known. */
-enum { IDS_BY_NAME = 1000, IDS_OF_FILE = 2 };
-
 static int settle_precision(const char **out, const struct ks_drive *drive, bool builds,
                             struct ks_error *err)
 {
@@ -98,13 +95,12 @@ static int make_plan(json_t **out, struct ks_drive *drive, const char *library,
     if (settle_precision(&precision, drive, ks_text_is(provider, "tensorrt"), err))
         return -1;
     int64_t threads = gpu ? ks_max(ks_json_int(drive->settings, "cpu_threads"), 1) : drive->threads;
-    *out =
-        json_pack("{ss sO sO sO sO ss ss si sI si s{} s{}}", "library", library, "model",
-                  json_object_get(model, "path"), "inputs", inputs, "outputs",
-                  json_object_get(model, "outputs"), "nodes", json_object_get(model, "nodes"),
-                  "provider", provider, "precision", precision, "ids",
-                  drive->file ? IDS_OF_FILE : IDS_BY_NAME, "threads", (json_int_t)threads, "level",
-                  level_of(ks_json_text(drive->params, "optimization")), "dimensions", "env");
+    *out = json_pack("{ss sO sO sO sO ss ss sb sI si s{} s{}}", "library", library, "model",
+                     json_object_get(model, "path"), "inputs", inputs, "outputs",
+                     json_object_get(model, "outputs"), "nodes", json_object_get(model, "nodes"),
+                     "provider", provider, "precision", precision, "by_name", !drive->file,
+                     "threads", (json_int_t)threads, "level",
+                     level_of(ks_json_text(drive->params, "optimization")), "dimensions", "env");
     return ks_json_put(drive->state, "plan", *out, err) ||
                    ks_json_put(drive->run->head.params, "precision", json_string(precision), err) ||
                    fix_dimensions(json_object_get(*out, "dimensions"), drive, inputs, err)

@@ -1,6 +1,8 @@
 #include "collectors/tools/onnxruntime/session.h"
 
+#include "collectors/bench/host.h"
 #include "collectors/tools/onnxruntime/library.h"
+#include "collectors/tools/values.h"
 #include "core/clock.h"
 
 #include <errno.h>
@@ -87,6 +89,29 @@ static int set_options(void *options, const json_t *plan, unsigned extras, struc
                : 0;
 }
 
+static int make_input(void **out, void *allocator, const json_t *plan, size_t index,
+                      struct ks_error *err)
+{
+    const json_t *inputs = json_object_get(plan, "inputs");
+    int64_t free_bytes = ks_host_memory_bytes("MemAvailable");
+    struct ks_values values;
+    struct ks_ints shape = {0};
+    void *data;
+    bool failed =
+        ks_values_open(&values, inputs, index, NULL, json_is_true(json_object_get(plan, "by_name")),
+                       err) ||
+        (free_bytes > 0 && ks_host_need_memory((size_t)values.bytes, free_bytes, err)) ||
+        ks_ints_from_json(&shape, json_object_get(json_array_get(inputs, index), "shape"), err) ||
+        ks_ort_check(ks_ort.CreateTensorAsOrtValue(allocator, shape.items, shape.count,
+                                                   values.onnx_type, out),
+                     "allocate an input", err) ||
+        ks_ort_check(ks_ort.GetTensorMutableData(*out, &data), "fill an input", err);
+    if (!failed)
+        ks_values_fill(data, &values, 0, values.elements);
+    ks_ints_free(&shape);
+    return failed ? -1 : 0;
+}
+
 /* Binding copies an input to the device of the nodes that read it, once. */
 static int bind_inputs(const struct ks_ort_session *session, const json_t *plan,
                        struct ks_error *err)
@@ -96,8 +121,7 @@ static int bind_inputs(const struct ks_ort_session *session, const json_t *plan,
         const json_t *input = json_array_get(inputs, i);
         void *value = NULL;
         bool failed =
-            ks_ort_input_make(&value, session->allocator, input, ks_json_int(plan, "ids"), i + 1,
-                              err) ||
+            make_input(&value, session->allocator, plan, i, err) ||
             ks_ort_check(ks_ort.BindInput(session->binding, ks_json_text(input, "name"), value),
                          "bind an input", err) ||
             ks_ort_check(ks_ort.SynchronizeBoundInputs(session->binding), "copy an input", err);

@@ -2,7 +2,7 @@
  *
  *   library, model   paths
  *   inputs, outputs  as of ks_model_obtain
- *   ids              integer inputs lie below it
+ *   by_name          as for ks_values_open
  *   threads, level   of the CPU provider; of the graph's optimisation
  *   dimensions       the sizes at which open dimensions are fixed, by their names
  *   cuda, tensorrt   the options of each provider that is used, as texts */
@@ -27,10 +27,6 @@ int ks_ort_session_open(struct ks_ort_session *out, const json_t *plan, unsigned
 int ks_ort_session_run(int64_t *ns, const struct ks_ort_session *session, struct ks_error *err);
 int ks_ort_session_end_profile(const struct ks_ort_session *session, struct ks_error *err);
 void ks_ort_session_close(struct ks_ort_session *session);
-
-/* inputs.c. Makes a seeded, valid tensor on the host. Seeds count from 1. */
-int ks_ort_input_make(void **out, void *allocator, const json_t *input, int64_t ids, uint64_t seed,
-                      struct ks_error *err);
 
 /* marks_gpu.c. An NVTX range, if the build has NVTX. */
 void ks_ort_mark_begin(const char *name);

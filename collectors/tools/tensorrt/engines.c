@@ -93,9 +93,10 @@ static int obtain(bool *made, struct recipe *recipe, struct ks_error *err)
 {
     struct ks_drive *drive = recipe->drive;
     const json_t *trtexec = json_object_get(drive->state, "trtexec");
+    /* Of the help only the flags count, since its text can begin with the time of day. */
     json_t *key = json_pack(
         "{sO sO sO sO ss? so sI}", "tensorrt", json_object_get(trtexec, "version"), "help",
-        json_object_get(trtexec, "help"), "model",
+        json_object_get(trtexec, "flags"), "model",
         json_object_get(json_object_get(drive->state, "model"), "identity"), "flags", recipe->flags,
         "gpu", drive->device.model, "compute_capability",
         ks_json_from_int(drive->device.compute_capability), "build", (json_int_t)recipe->build);

@@ -135,8 +135,10 @@ static void drop_kernels(struct ks_run *run)
 }
 
 /* A kernel counts for the range that launched it, so the figures hold although no range waits for
- * the GPU; but only if the ranges are trtexec's inferences, one each. */
-static int settle_trace(struct ks_drive *drive, const struct ks_run *said, struct ks_error *err)
+ * the GPU; but only if the ranges are trtexec's inferences, one each. Its count leaves out a
+ * first one that began before its clock did, and from 11.1 has one more than was asked for. */
+static int settle_trace(struct ks_drive *drive, const struct ks_run *said, int64_t asked,
+                        struct ks_error *err)
 {
     struct ks_run *run = drive->run;
     struct ks_run_head *head = &run->head;
@@ -145,16 +147,10 @@ static int settle_trace(struct ks_drive *drive, const struct ks_run *said, struc
     int64_t marked =
         head->warmup_iterations == KS_NULL ? 0 : head->warmup_iterations + head->iterations;
     bool cut = head->capture == KS_CAPTURE_TRUNCATED && marked && marked < said->head.iterations;
-    if (marked != said->head.iterations && !cut)
+    if (marked != said->head.iterations && marked != asked && !cut)
         return ks_fail(err, KS_E_FAILED,
                        "TensorRT marked %" PRId64 " inferences with NVTX, but trtexec ran %" PRId64,
                        marked, ks_max(said->head.iterations, 0));
-    /* The compiler's own ranges lie inside the layers', and name none. */
-    for (size_t i = 0; i < run->kernels.count; i++) {
-        struct ks_kernel *kernel = ks_list_at(&run->kernels, i);
-        if (ks_text_starts(kernel->layer, "myelin") && ks_text_set(&kernel->layer, NULL, err))
-            return -1;
-    }
     struct pace timed = pace_of(drive, 0);
     if (!timed.graph && timed.streams == 1) {
         /* Against the rounds of other builds, it would not show what tracing costs. */
@@ -183,7 +179,7 @@ static int trace_kernels(struct ks_drive *drive, const char *engine, int64_t lay
     struct ks_run said;
     ks_run_init(&said);
     bool failed = ks_trtexec_run(drive, &line, how, err) || read_timing(&said, NULL, pace, err) ||
-                  settle_trace(drive, &said, err);
+                  settle_trace(drive, &said, pace.iterations, err);
     ks_run_clear(&said);
     ks_list_free(&drive->run->layers);
     if (!failed || err->code == KS_E_INTERRUPTED || err->code == KS_E_LOST)

@@ -80,10 +80,8 @@ static int describe(json_t *trtexec, struct ks_buf *help, struct ks_error *err)
 {
     char version[KS_TRT_VERSION_SIZE];
     int major = ks_trt_version(version, ks_buf_text(help));
-    json_int_t hash = (json_int_t)(ks_hash(ks_buf_text(help), help->size) >> 12);
-    if (json_object_update_new(trtexec,
-                               json_pack("{ss? si sI s{}}", "version", major ? version : NULL,
-                                         "major", major, "help", hash, "flags")))
+    if (json_object_update_new(trtexec, json_pack("{ss? si s{}}", "version", major ? version : NULL,
+                                                  "major", major, "flags")))
         return ks_fail_memory(err);
     if (read_flags(json_object_get(trtexec, "flags"), help->data, err))
         return -1;
@@ -177,7 +175,9 @@ int ks_trtexec_run(struct ks_drive *drive, struct ks_trtexec_line *line, struct 
         return ks_fail_memory(err);
     how.name = "trtexec";
     how.argv = argv;
+    how.one_pipe = true; /* whether an error was survived shows by what follows it */
     how.env = json_object_get(line->trtexec, "env");
+    unsetenv("NVIDIA_TF32_OVERRIDE"); /* it would prevail over `precision` */
     remove(how.log);
     int status = ks_tool_run(drive, how, err);
     struct ks_trtexec_log log;

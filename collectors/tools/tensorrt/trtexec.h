@@ -10,7 +10,7 @@
 #include "core/set.h"
 
 /* program.c. The second reads its help into a new object: path, env, version, major (0 if it does
- * not say), help (a hash) and flags (an object of those that it lists). */
+ * not say), and flags (an object of those that it lists). */
 int ks_trtexec_find(char out[PATH_MAX], const json_t *settings, struct ks_error *err);
 int ks_trtexec_open(json_t **out, const char *path, const json_t *settings, struct ks_error *err);
 bool ks_trtexec_has(const json_t *trtexec, const char *flag);

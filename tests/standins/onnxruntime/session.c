@@ -11,6 +11,7 @@
 
 enum { SOME_NODES = 1, ALL_NODES };
 enum { NO_MEMORY = 1, HANG, CRASH, BUILD_FAILS };
+enum { FP32 = 1, INT64 = 7, FP16 = 10 };
 #define PROFILE "profile_2001-01-01_00-00-00.json"
 
 struct session {
@@ -60,7 +61,7 @@ void *AllocatorFree(void *from, void *memory)
 
 void *CreateTensorAsOrtValue(void *from, const int64_t *shape, size_t rank, int type, void **out)
 {
-    size_t bytes = type == KS_ORT_INT64 ? 8 : type == KS_ORT_FP32 ? 4 : type == KS_ORT_FP16 ? 2 : 0;
+    size_t bytes = type == INT64 ? 8 : type == FP32 ? 4 : type == FP16 ? 2 : 0;
     while (rank--)
         bytes *= (size_t)shape[rank];
     if (from != &allocator || !bytes)
@@ -249,10 +250,13 @@ static void *launch(const struct session *session)
 {
     if (session->options.tensorrt)
         nvtxRangePushA("conv + bias");
+    nvtxRangeId_t inner = session->options.tensorrt ? nvtxRangeStartA("myelinGraphExecute") : 0;
     CUDA(cuLaunchKernel(session->conv, 512, 1, session->tf32 ? 2 : 4, 128, 1, 1, 0, NULL, NULL,
                         NULL));
-    if (session->options.tensorrt)
+    if (session->options.tensorrt) {
+        nvtxRangeEnd(inner);
         nvtxRangePop();
+    }
     CUDA(cuLaunchKernel(session->relu, 512, 1, 1, 128, 1, 1, 0, NULL, NULL, NULL));
     return NULL;
 }

@@ -6,10 +6,11 @@ import time
 from pathlib import Path
 
 FOLDER = Path(os.environ["KS_STANDIN_DIR"])
-CONFIG = {"version": "10.3.0", "epoch": "0", "range": "ExecutionContext::enqueue"}
+CONFIG = {"version": "10.3.0", "epoch": "0"}
 CONFIG.update(line.split("=", 1) for line in (FOLDER / "trtexec").read_text().splitlines())
 VERSION, FAULT = tuple(map(int, CONFIG["version"].split("."))), CONFIG.get("fault")
 MAJOR = VERSION[0]
+CONFIG.setdefault("range", "ExecutionContext::enqueue" + "V3" * (VERSION >= (10, 16)))
 BUILD_FAILED = [
     "Building engine failed",
     "Failed to create engine from model or file.",

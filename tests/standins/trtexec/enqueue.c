@@ -2,7 +2,8 @@
  *
  *   trtexec-enqueue INFERENCES RANGE [LAYER KERNEL WORK]...
  *
- * An inference is waited for after its range has ended. An empty RANGE makes none. */
+ * An inference is waited for after its range has ended. An empty RANGE makes none. Names are
+ * registered strings, and the compiler has a range of its own inside each layer's. */
 #include <cuda.h>
 #include <nvtx3/nvToolsExt.h>
 #include <stdio.h>
@@ -24,6 +25,14 @@ static void launch(CUmodule module, CUstream stream, const char *kernel, long wo
     CHECK(cuLaunchKernel(function, 256, 2, work, 128, 1, 1, 0, stream, NULL, NULL));
 }
 
+static const nvtxEventAttributes_t *named(nvtxDomainHandle_t domain, const char *name)
+{
+    static nvtxEventAttributes_t range = {NVTX_VERSION, NVTX_EVENT_ATTRIB_STRUCT_SIZE,
+                                          .messageType = NVTX_MESSAGE_TYPE_REGISTERED};
+    range.message.registered = nvtxDomainRegisterStringA(domain, name);
+    return &range;
+}
+
 int main(int argc, char **argv)
 {
     CUdevice device;
@@ -39,17 +48,17 @@ int main(int argc, char **argv)
     CHECK(cuModuleLoadData(&module, "no code"));
     CHECK(cuStreamCreate(&stream, CU_STREAM_DEFAULT));
     launch(module, stream, "upload_weights", 50);
-    nvtxDomainHandle_t domain = nvtxDomainCreateA("TensorRT");
-    nvtxEventAttributes_t range = {NVTX_VERSION, NVTX_EVENT_ATTRIB_STRUCT_SIZE,
-                                   .messageType = NVTX_MESSAGE_TYPE_ASCII};
+    nvtxDomainHandle_t domain = nvtxDomainCreateA("TensorRT"),
+                       compiler = nvtxDomainCreateA("myelin-exec");
     for (long left = strtol(argv[1], NULL, 10); left > 0; left--) {
-        range.message.ascii = argv[2];
         if (*argv[2])
-            nvtxDomainRangePushEx(domain, &range);
+            nvtxDomainRangePushEx(domain, named(domain, argv[2]));
         for (char **layer = argv + 3; *layer; layer += 3) {
-            range.message.ascii = layer[0];
-            nvtxDomainRangePushEx(domain, &range);
+            nvtxDomainRangePushEx(domain, named(domain, layer[0]));
+            nvtxRangeId_t inner =
+                nvtxDomainRangeStartEx(compiler, named(compiler, "myelinGraphExecute"));
             launch(module, stream, layer[1], strtol(layer[2], NULL, 10));
+            nvtxDomainRangeEnd(compiler, inner);
             nvtxDomainRangePop(domain);
         }
         if (*argv[2])

@@ -14,12 +14,15 @@ from common import (
     CONFIG,
     FAULT,
     MAJOR,
+    VERSION,
     Failure,
     pairs,
     say,
     shapes_of,
     violation,
 )
+
+INTS = ("i", "q")
 
 
 def load(path):
@@ -53,13 +56,13 @@ def bind(options, engine, streams):
             raise Failure(
                 f"[TRT] IExecutionContext::setInputShape: Error Code 3: {name} is out of range"
             )
-        code = {6: "i", 7: "q" if MAJOR > 8 else "i"}.get(value["type"])
+        code = {1: "f", 6: "i", 7: "q" if MAJOR > 8 else "i", 10: "e"}.get(value["type"])
         data = Path(files[name]).read_bytes() if name in files else b""
         if code and name in files and len(data) != math.prod(dims) * struct.calcsize(code):
             raise Failure(
                 f"Uncaught exception detected: Unexpected file size for input file: {files[name]}"
             )
-        numbers = {number for (number,) in struct.iter_unpack(code, data)} if code else {1}
+        numbers = {number for (number,) in struct.iter_unpack(code, data)} if code in INTS else {1}
         if not numbers or not numbers <= ({1} if "mask" in name else {*range(128)}):
             violation(f"{name} gets values that no tokenizer gives")
         say("I", f"Input binding for {name} with dimensions {'x'.join(map(str, dims))} is created.")
@@ -119,11 +122,13 @@ def infer(options, engine, graph, streams):
         say("W", "The inference will be launched without using CUDA graph.")
     layers_ms = [layer["work"] * 0.004 for layer in engine["layers"]]
     each_ms = (sum(layers_ms) + 0.006) * (1.4 if streams > 1 else 1) * random.gauss(1, 0.0005)
-    # Version 11 runs one more, to put the inputs in place.
-    least = int(options.get("iterations", 10)) + (MAJOR > 10)
+    # From 11.1 it runs one more, to put the inputs in place.
+    least = int(options.get("iterations", 10)) + (VERSION >= (11, 1))
     count = max(least, min(int(float(options.get("duration", 3)) * 1000 / each_ms), 300))
     if "CUDA_INJECTION64_PATH" in os.environ:
         launch(engine, count, graph)
+    # Up to 10 the first can start before the event that times count from, and is then warm-up.
+    count -= MAJOR == 8
     if "exportProfile" not in options or "separateProfileRun" in options or MAJOR > 10:
         report_times(
             options, [round(each_ms * random.gauss(1, 0.002), 6) for _ in range(count)], streams

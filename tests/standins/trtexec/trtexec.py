@@ -46,6 +46,8 @@ def banner(word):
 
 
 def show_help():
+    if MAJOR == 10:  # options are parsed first; a real line differs only by its time
+        say("I", f"TF32 is enabled by default. (process {os.getpid()})")
     for flag in KNOWN:
         prose = (
             "[Deprecated] It is the default now, so the flag is a no-op."
@@ -80,6 +82,10 @@ def run(options):
         raise Failure(f"Unknown sparsity mode: {options['sparsity']}")
     if not all(size.isdigit() for size in pairs(options.get("memPoolSize", "")).values()):
         violation("versions read a size's unit differently")
+    if not os.path.sameopenfile(1, 2):
+        violation("errors and progress are read out of order")
+    if "NVIDIA_TF32_OVERRIDE" in os.environ:
+        violation("a variable overrides the flags")
     graph = "noCudaGraph" not in options if MAJOR > 10 else "useCudaGraph" in options
     copies = "includeDataTransfers" in options if MAJOR > 10 else "noDataTransfers" not in options
     streams, state = int(options.get("infStreams", 1)), ["Disabled", "Enabled"]
