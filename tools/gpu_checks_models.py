@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
+import re
+
 from gpu_checks import BRIEFLY, Bench, Check, describe, measured, ratio
 from harness import Json
 
 MOBILENET: Json = {"model": "mobilenet_v2", "batch": 128, "layout": "nhwc"}
 BERT: Json = {"model": "bert_base", "batch": 64, "sequence": 128, "precision": "fp16"}
+BERT_PRODUCTS = 12 * 6
+DEPTHWISE: Json = {"model": "conv", "groups": "depthwise", "batch": 32, "channels": 128}
+DEPTHWISE |= {"layout": "nchw", "pass": "all"}
+PASSES = {"forward", "backward_data", "backward_weights"}
 # Kernels that overlap, or tracing, can make their sum a little longer than an iteration.
 MAX_KERNEL_SHARE = 1.15
 MIN_SHARE_IN_LAYERS = 0.9
@@ -23,9 +29,22 @@ def device_for(bench: Bench, workload: str, kind: str = "gpu") -> str | None:
     return None
 
 
-def compare(bench: Bench, limit_s: float, **request: object) -> tuple[list[Json], Json]:
+def has_zoo(bench: Bench, package: str) -> bool:
+    """Whether models of that package can be made."""
+    parts = {part["name"]: part for part in bench.inventory["components"]}
+    lacking = [
+        parts[name] for name in ("torch", package) if not parts.get(name, {}).get("found", 1)
+    ]
+    bench.result.notes += [part["problem"] for part in lacking]
+    return not lacking
+
+
+def compare(
+    bench: Bench, limit_s: float, params: Json, **request: object
+) -> tuple[list[Json], Json]:
     """Returns the two runs and their pair, or no runs if either has no result."""
-    job = bench.measure(limit_s, **{**BRIEFLY, **request})
+    # Starting PyTorch from a cold disk can outlast the daemon's short limit on a step.
+    job = bench.measure(limit_s, "ok", params={**params, "limit_s": limit_s}, **BRIEFLY, **request)
     runs, pairs = measured(bench, job), bench.pairs(job)
     if len(runs) != 2 or not bench.result.require(bool(pairs), "the arms are incomparable"):
         return [], None
@@ -51,18 +70,14 @@ def require_capture(bench: Bench, run: Json) -> None:
         )
 
 
-def sparse_ns(run: Json) -> int:
-    return sum(kernel["total_ns"] for kernel in run["kernels"] if kernel["sparse"])
-
-
 def check_mobilenet(bench: Bench) -> None:
-    if not device_for(bench, "pytorch"):
+    if not device_for(bench, "pytorch") or not has_zoo(bench, "torchvision"):
         return
     arms = [{"precision": "fp32"}, {"precision": "fp16"}]
     runs, pair = compare(bench, 120, workload="pytorch", params=MOBILENET, compare=arms)
     for run in runs:
         require_capture(bench, run)
-        named = sum(kernel["total_ns"] for kernel in run["kernels"] if kernel["layer"])
+        named = sum(k["total_ns"] for k in run["kernels"] if k["layer"] not in (None, "(model)"))
         bench.result.require(
             named >= MIN_SHARE_IN_LAYERS * (run["kernel_ns"] or 0), "kernels lack their layers"
         )
@@ -79,33 +94,40 @@ def check_mobilenet(bench: Bench) -> None:
 
 def check_bert(bench: Bench) -> None:
     arms = bench.possible([{"sparsity": "dense"}, {"sparsity": "2:4"}])
-    if len(arms) < 2 or not device_for(bench, "pytorch"):
+    if len(arms) < 2 or not device_for(bench, "pytorch") or not has_zoo(bench, "transformers"):
         return
-    runs, _ = compare(bench, 150, workload="pytorch", params=BERT, compare=arms)
-    for run, sparse in zip(runs, (False, True)):
+    runs, _ = compare(bench, 240, workload="pytorch", params=BERT, compare=arms)
+    for run, pruned in zip(runs, (0, BERT_PRODUCTS)):
+        what = f"sparsity={run['params']['sparsity']}"
         require_capture(bench, run)
+        sparse = {kernel["layer"] for kernel in run["kernels"] if kernel["sparse"]}
         bench.result.require(
-            bool(sparse_ns(run)) == sparse,
-            f"sparsity={run['params']['sparsity']} spent {sparse_ns(run)} ns in sparse kernels",
+            len(sparse) == pruned, f"{what}: {len(sparse)} layers ran sparse kernels, not {pruned}"
         )
+        fused = any(re.search("sdpa|flash|fmha", kernel["name"]) for kernel in run["kernels"])
+        bench.result.require(fused, f"{what}: attention ran on no fused kernel")
 
 
 def check_depthwise(bench: Bench) -> None:
+    """PyTorch gives the first problem to cuDNN by itself, and would keep the second."""
     if not device_for(bench, "pytorch"):
         return
-    params = {"model": "conv", "groups": "depthwise", "batch": 32, "channels": 128}
-    params |= {"precision": "fp16", "layout": "nchw", "pass": "all"}
     arms = [{"cudnn": "off"}, {"cudnn": "on"}]
-    runs, _ = compare(bench, 90, workload="pytorch", params=params, compare=arms)
-    for run in runs:
-        require_capture(bench, run)
-    names = [{kernel["name"] for kernel in run["kernels"]} for run in runs]
-    bench.result.require(not runs or names[0] != names[1], "both arms ran the same kernels")
+    for problem in ({"precision": "fp16"}, {"precision": "fp32", "stride": 2}):
+        params = {**DEPTHWISE, **problem}
+        runs, _ = compare(bench, 90, workload="pytorch", params=params, compare=arms)
+        for run, wanted in zip(runs, (PASSES, set())):
+            require_capture(bench, run)
+            own = {each["layer"] for each in run["kernels"] if "conv_depthwise2d" in each["name"]}
+            what = describe(run["params"])
+            bench.result.require(own == wanted, f"{what}: PyTorch's own kernels ran in {own}")
+            ran = {kernel["layer"] for kernel in run["kernels"]}
+            bench.result.require(ran == PASSES, f"{what}: kernels ran in {ran}")
 
 
 def check_tensorrt(bench: Bench) -> None:
     arms = bench.possible([{"sparsity": "dense"}, {"sparsity": "2:4"}])
-    if len(arms) < 2 or not device_for(bench, "tensorrt") or not device_for(bench, "pytorch"):
+    if len(arms) < 2 or not device_for(bench, "tensorrt") or not has_zoo(bench, "torchvision"):
         return
     params: Json = {"model": "resnet18", "batch": 32, "precision": "fp16"}
     runs, _ = compare(bench, 400, workload="tensorrt", params=params, compare=arms)
@@ -136,8 +158,8 @@ def check_intel(bench: Bench) -> None:
 def check_amd(bench: Bench) -> None:
     if device := device_for(bench, "pytorch", "amd"):
         arms = [{"precision": "fp32"}, {"precision": "fp16"}]
-        request = {"workload": "pytorch", "device": device, "params": MOBILENET, "compare": arms}
-        for run in compare(bench, 200, **request)[0]:
+        runs, _ = compare(bench, 200, MOBILENET, workload="pytorch", device=device, compare=arms)
+        for run in runs:
             require_capture(bench, run)
     if device := device_for(bench, "ckprofiler", "amd"):
         job = bench.measure(200, workload="ckprofiler", device=device, **BRIEFLY)

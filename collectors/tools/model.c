@@ -2,6 +2,7 @@
 
 #include "collectors/tools/cache.h"
 #include "collectors/tools/onnx.h"
+#include "collectors/tools/pytorch/pytorch.h"
 #include "collectors/tools/tool.h"
 #include "core/absorb.h"
 #include "core/frame.h"
@@ -18,7 +19,7 @@ enum { MAX_ANSWER_BYTES = 1 << 16, SHORTEST_TABLE = 512 };
 struct exporter {
     const struct ks_drive *drive;
     char python[PATH_MAX], script[PATH_MAX];
-    json_t *params;
+    json_t *params, *env;
 };
 
 /* The runner's own account of a failure says more than its last lines. */
@@ -42,8 +43,8 @@ static int run_exporter(const char *folder, void *context, struct ks_error *err)
     struct ks_run run;
     struct ks_drive drive = *exporter->drive;
     ks_run_init(drive.run = &run);
-    int status = argv ? ks_tool_run(&drive, (struct ks_invocation){"PyTorch", .argv = argv}, err)
-                      : ks_fail_memory(err);
+    struct ks_invocation invocation = {"PyTorch", argv, .env = exporter->env};
+    int status = argv ? ks_tool_run(&drive, invocation, err) : ks_fail_memory(err);
     ks_run_clear(&run);
     if (status)
         read_failure(err, folder);
@@ -54,7 +55,8 @@ static int ask_versions(json_t **out, const struct exporter *exporter, struct ks
 {
     struct ks_buf answer = KS_BUF(MAX_ANSWER_BYTES);
     json_auto_t *argv = json_pack("[sss]", exporter->python, "-B", exporter->script);
-    int status = argv ? ks_tool_ask(&answer, "Python", argv, NULL, err) : ks_fail_memory(err);
+    int status =
+        argv ? ks_tool_ask(&answer, "Python", argv, exporter->env, err) : ks_fail_memory(err);
     /* Start-up files may print something first. */
     const char *line = strstr(ks_buf_text(&answer), "{\"runner\"");
     if (!status && !(*out = line ? json_loads(line, JSON_DISABLE_EOF_CHECK, NULL) : NULL))
@@ -98,8 +100,10 @@ static int choose_export(json_t **out, const json_t *params, const char *precisi
 static int export_by_name(char folder[PATH_MAX], struct ks_drive *drive, const char *precision,
                           struct ks_error *err)
 {
-    struct exporter exporter = {.drive = drive};
-    json_auto_t *versions = NULL, *params = NULL;
+    json_auto_t *versions = NULL, *params = NULL, *env = ks_pytorch_variables(&drive->device);
+    struct exporter exporter = {.drive = drive, .env = env};
+    if (!env)
+        return ks_fail_memory(err);
     /* The survey saw the daemon's PATH, which a job does not. */
     const char *python = ks_json_text(drive->device.libraries, "python");
     snprintf(exporter.python, sizeof exporter.python, "%s", python ? python : "");

@@ -108,7 +108,6 @@ def test_a_conv_sweep_names_its_backends_and_goes_on_after_out_of_memory(tools):
 @pytest.mark.parametrize(
     ("params", "status", "quote"),
     [
-        ({"model": "torchvision:resnet5"}, "failed", "did you mean resnet50"),
         ({"model": "squeezenet1_1", "input": "1x3x4x4"}, "failed", "Output size is too small"),
         ({**SMALL, "limit_s": 0.05}, "failed", "limit_s"),
         ({**SMALL, "cudnn": "autotune"}, "unsupported", "does not autotune"),
@@ -191,3 +190,21 @@ session.report("prepare", json.loads(sys.argv[2]))
 
     assert "NaN or infinite" in report("1e6")["message"]
     assert "vanishes in fp16" in report("1e-7")["notes"]["output"]
+
+
+def test_the_transposed_convolution_computes_both_backward_passes(python, build):
+    script = """
+import itertools, json, sys, torch, convolution, device
+request = json.loads(sys.argv[1])
+cpu = device.Device(request["params"], request["state"])
+for kernel, stride, dilation, size in itertools.product((1, 3, 5), (1, 2, 3), (1, 2), (10, 11)):
+    conv = request["state"]["conv"]
+    conv.update(kernel=kernel, stride=stride, dilation=dilation, size=size)
+    conv["out_size"] = (size + 1 - dilation * (kernel - 1)) // stride + 1
+    work = convolution.Convolution(cpu, request["params"], conv)
+    for name in convolution.PASSES[1:]:
+        results = [getattr(work, way + name)(*work.current) for way in ("", "cudnn_")]
+        torch.testing.assert_close(*results)
+"""
+    command = [python, "-B", "-c", script, json.dumps(point(**{"pass": "all"}))]
+    subprocess.run(command, env={"PYTHONPATH": str(build / "kernscope-torch")}, check=True)

@@ -4,10 +4,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
-
 from test_pytorch import DEPTHWISE, SMALL, layers_of, run_job
 
 MOCK = Path(__file__).parents[1] / "standins/torch_cuda"
+PASSES = ["backward_data", "backward_weights", "forward"]
 
 
 @pytest.fixture(scope="module")
@@ -50,10 +50,13 @@ def test_pruned_linear_layers_run_sparse_kernels_and_the_rest_say_why_not(gpu):
 
 
 def test_cudnn_on_never_times_pytorchs_own_depthwise_kernel(gpu):
-    params = {**DEPTHWISE, "layout": "nchw", "cache": "warm"}
-    arms = [{"cudnn": "off"}, {}, {"pass": "all"}, {"size": 65536}]
-    _, (own, forced, backward, huge) = run_job(gpu, params, compare=arms, device="gpu:0")
+    params = {**DEPTHWISE, "layout": "nchw", "cache": "warm", "pass": "all", "stride": 2}
+    arms = [{"cudnn": "off"}, {}, {"size": 65536}]
+    _, (own, forced, huge) = run_job(gpu, params, compare=arms, device="gpu:0")
     assert (own["tactic"], forced["tactic"]) == ("conv_depthwise2d", "cudnn_convolution")
     assert "called directly" in forced["notes"]["cudnn"]
-    assert backward["status"] == "unsupported" and "layout=nhwc" in backward["reason"]
+    for run in (own, forced):
+        kernels = gpu.part(run, "kernels")
+        assert sorted(kernel["layer"] for kernel in kernels) == PASSES
+        assert {"depthwise2d" in kernel["name"] for kernel in kernels} == {run is own}
     assert huge["status"] == "out_of_memory" and "CUDA out of memory" in huge["reason"]

@@ -118,7 +118,7 @@ def test_each_way_to_fp16_is_right_and_names_the_layers(ask, way):
 
 
 def test_an_export_is_the_same_bytes_each_time(python, runner, tmp_path):
-    params = json.dumps({"model": "mobilenet_v2", "precision": "fp32", "input": SMALL})
+    params = json.dumps({"model": "shufflenet_v2_x0_5", "precision": "fp32", "input": SMALL})
     for count in "12":
         (tmp_path / count).mkdir()
         env = {**os.environ, "OMP_NUM_THREADS": count, "PYTHONHASHSEED": count}

@@ -161,30 +161,12 @@ static int put_conv(json_t *state, const json_t *params, struct ks_error *err)
                        err);
 }
 
-/* The survey has listed what this device cannot do, as "parameter=value". */
-static int check_supported(const struct ks_drive *drive, struct ks_error *err)
-{
-    const json_t *listed =
-        json_object_get(json_object_get(drive->device.workloads, "pytorch"), "unsupported");
-    const char *name;
-    json_t *value;
-    json_object_foreach (drive->params, name, value) {
-        char setting[64], scratch[KS_SCALAR_SIZE];
-        const char *text = ks_json_scalar(value, scratch);
-        snprintf(setting, sizeof setting, "%s=%s", name, text ? text : "");
-        if (ks_json_text(listed, setting))
-            return ks_fail(err, KS_E_UNSUPPORTED, "%s", ks_json_text(listed, setting));
-    }
-    return 0;
-}
-
 /* An eager model has nothing to prepare, and starting PyTorch takes seconds. */
 static int prepare(struct ks_drive *drive, struct ks_error *err)
 {
     char folder[PATH_MAX];
     bool compiled = json_is_true(json_object_get(drive->params, "compile")), made = false;
-    if (check_supported(drive, err) ||
-        ks_json_put(drive->state, "gpu", json_boolean(drive->device.kind != KS_DEVICE_CPU), err) ||
+    if (ks_json_put(drive->state, "gpu", json_boolean(drive->device.kind != KS_DEVICE_CPU), err) ||
         ks_json_put(drive->state, "threads", json_integer(drive->threads), err) ||
         (ks_text_is(ks_json_text(drive->params, "model"), "conv") &&
          put_conv(drive->state, drive->params, err)))

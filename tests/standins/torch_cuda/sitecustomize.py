@@ -3,6 +3,7 @@
 Tensors for "cuda" stay on the CPU, and each operator launches a kernel on the stand-in GPU in
 $KS_STANDIN_DIR/libraries. NVTX, autograd and the sparse tensor classes are PyTorch's own."""
 
+import contextlib
 import ctypes
 import functools
 import os
@@ -12,6 +13,8 @@ import types
 GEMM = "sm90_xmma_gemm_f16f16_f16f32_f32_tn_n_tilesize128x128x64"
 SPARSE_GEMM = "sm80_xmma_sparse_gemm_f16f16_f16f32_f32_tt_t_tilesize128x128x64"
 SILENT = "vendor_kernel_7"  # a name that says nothing
+OWN_DEPTHWISE = "conv_depthwise2d_kernel"
+ATTENTION = "flash_fwd_kernel"
 ELEMENTWISE = "vectorized_elementwise_kernel"
 MEMORY_BYTES = 4 << 30
 
@@ -41,6 +44,14 @@ class Gpu:
         if not self.quiet:
             self.call("cuModuleGetFunction", ctypes.byref(function), self.module, name.encode())
             self.call("cuLaunchKernel", function, 1, 1, 1, 32, 1, 1, 0, None, None, None)
+
+    @contextlib.contextmanager
+    def launching(self, name):
+        """That one kernel stands for all operators within."""
+        self.launch(name)
+        self.quiet = True
+        yield
+        self.quiet = False
 
     def synchronize(self):
         self.call("cuCtxSynchronize")
@@ -75,29 +86,36 @@ def install(gpu):
             if torch.sparse.SparseSemiStructuredTensor in [kind.__base__ for kind in types]:
                 return NotImplemented
             if packet in (aten.convolution, aten.convolution_backward):
-                filters = args[1 if packet is aten.convolution else 2]
-                gpu.launch(GEMM if filters.shape[-1] == 1 else SILENT)
+                problem = args if packet is aten.convolution else args[1:-1]
+                own = select(*problem).name == "CudaDepthwise2d"
+                pointwise = problem[1].shape[-1] == 1 and problem[1].element_size() == 2
+                gpu.launch(OWN_DEPTHWISE if own else GEMM if pointwise else SILENT)
             elif packet in (aten.mm, aten.addmm, aten.bmm):
                 gpu.launch(GEMM)
+            elif packet is aten._scaled_dot_product_flash_attention_for_cpu:
+                gpu.launch(ATTENTION)  # as on a GPU, only if the last axes are contiguous
             elif not operator.is_view and operator.namespace == "aten":
                 gpu.launch(ELEMENTWISE)
             return operator(*args, **(kwargs or {}))
 
     def select(images, filters, bias, stride, padding, dilation, transposed, extra, groups):
-        """As Convolution.cpp, whose heuristic for fp16 is taken to prefer PyTorch's kernel."""
-        if not 1 < groups == images.shape[1]:
-            return types.SimpleNamespace(name="Cudnn" if cudnn.enabled else "Slow2d")
-        told = getattr(cudnn, "depthwise_kernel", None) == "cudnn"
-        told = told and images.dtype == torch.half and groups >= 32
-        chosen = cudnn.enabled and (told or not images.is_contiguous())
-        return types.SimpleNamespace(name="Cudnn" if chosen else "CudaDepthwise2d")
+        """As Convolution.cpp, whose heuristic for fp16 is cut down to the stride."""
+        name = "Cudnn" if cudnn.enabled else "Slow2d"
+        if transposed:
+            name = "CudnnTranspose" if cudnn.enabled else "SlowTranspose2d"
+        elif 1 < groups == images.shape[1]:
+            suits = images.dtype == torch.half and groups >= 32 and stride[0] == 1
+            if not (cudnn.enabled and (suits or not images.is_contiguous())):
+                name = "CudaDepthwise2d"
+        return types.SimpleNamespace(name=name)
 
     def cudnn_convolution(*args):
         names = [each.name for each in aten.cudnn_convolution.default._schema.arguments]
         assert len(args) == len(names)
         given = dict(zip(names, args))
         steps = {key: given[key] for key in ("stride", "padding", "dilation", "groups")}
-        return torch.conv2d(given["self"], given["weight"], **steps)
+        with gpu.launching(SILENT):
+            return torch.conv2d(given["self"], given["weight"], **steps)
 
     def compress(dense):
         assert (dense.view(-1, 4) != 0).sum(1).max() <= 2
@@ -105,12 +123,10 @@ def install(gpu):
 
     def sparse_mm(packed, dense, bias=None, transpose_result=False, **_):
         assert dense.is_contiguous() or dense.t().is_contiguous()
-        gpu.launch(SPARSE_GEMM)
-        gpu.quiet = True
-        result = (packed.float() @ dense.float()).to(dense.dtype)
-        result = result if bias is None else result + bias[:, None]
-        gpu.quiet = False
-        return result.t().contiguous() if transpose_result else result
+        with gpu.launching(SPARSE_GEMM):
+            result = (packed.float() @ dense.float()).to(dense.dtype)
+            result = result if bias is None else result + bias[:, None]
+            return result.t().contiguous() if transpose_result else result
 
     sparse = torch.sparse.SparseSemiStructuredTensor
     validate = sparse._validate_device_dim_dtype_shape.__func__

@@ -18,6 +18,8 @@ def main(verb: str = "", request: str = "{}") -> int:
 
         print(json.dumps(survey.facts()))
         return 0
+    if sys.pycache_prefix:  # Python then ignores the packages' own bytecode
+        sys.dont_write_bytecode = False
     import session
 
     if verb == "load":

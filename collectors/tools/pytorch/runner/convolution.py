@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -18,6 +18,7 @@ PASSES = ("forward", "backward_data", "backward_weights")
 # PyTorch's backends, by the operator that each runs.
 OPERATORS = {
     "Cudnn": "cudnn_convolution",
+    "CudnnTranspose": "cudnn_convolution",
     "Miopen": "miopen_convolution",
     "MiopenDepthwise": "miopen_depthwise_convolution",
     "Mkldnn": "mkldnn_convolution",
@@ -28,6 +29,8 @@ OPERATORS = {
     "Winograd3x3Depthwise": "convolution_depthwise3x3_winograd",
 }
 LIBRARIES = ("cudnn", "miopen", "mkldnn")
+BACKWARD: Callable[..., Sequence[Tensor]] = torch.ops.aten.convolution_backward.default
+OF_DATA, OF_WEIGHTS = [True, False, False], [False, True, False]
 ALIGNMENT = 512  # elements; the allocators give at most as many bytes
 
 
@@ -50,6 +53,13 @@ def padded(tensor: Tensor) -> int:
     return math.ceil(int(tensor.numel()) / ALIGNMENT) * ALIGNMENT
 
 
+def operator(images: Tensor, filters: Tensor, geometry: Sequence[Any], backward: bool) -> str:
+    with torch.set_grad_enabled(backward):
+        filters = filters.detach().requires_grad_(backward)
+        name = torch._C._select_conv_backend(images, filters, None, *geometry).name
+    return OPERATORS.get(name) or str(name)
+
+
 class Convolution(Work):
     """With cache=cold, each iteration takes the next of so many copies of the operands that the
     cache has lost it. Unlike a flush, that launches nothing and takes no time."""
@@ -63,6 +73,9 @@ class Convolution(Work):
         self.groups = conv["groups"]
         self.geometry = (self.stride, self.padding, self.dilation, False, [0, 0], self.groups)
         depth, kernel = conv["channels"] // self.groups, conv["kernel"]
+        span = conv["dilation"] * (kernel - 1) + 1
+        unreached = (conv["size"] + 2 * conv["padding"] - span) % conv["stride"]
+        self.transposed = (*self.geometry[:3], True, [unreached] * 2, self.groups)
         names = PASSES if params["pass"] == "all" else (params["pass"],)
         shapes = [
             (params["batch"], conv["channels"], conv["size"], conv["size"]),
@@ -79,58 +92,62 @@ class Convolution(Work):
         self.passes: dict[str, Callable[..., Tensor]] = {
             name: getattr(self, name) for name in names
         }
-        self.choose(tensors[0], tensors[1], params["cudnn"] != "off")
+        self.choose(tensors, params["cudnn"] != "off")
         size = sum(padded(tensor) for tensor in tensors) * tensors[0].element_size()
         # Three times, since a backward pass reads only two of the three operands.
         self.copies = math.ceil(3 * device.cache_bytes() / size) if params["cache"] == "cold" else 1
         self.operands = [Operand(tensor, self.copies) for tensor in tensors]
         self.copy, self.current = 0, tensors
 
-    def operator(self, images: Tensor, filters: Tensor, backward: bool) -> str:
-        with torch.set_grad_enabled(backward):
-            filters = filters.detach().requires_grad_(backward)
-            name = torch._C._select_conv_backend(images, filters, None, *self.geometry).name
-        return OPERATORS.get(name) or str(name)
-
-    def choose(self, images: Tensor, filters: Tensor, wants_library: bool) -> None:
+    def choose(self, tensors: Sequence[Tensor], wants_library: bool) -> None:
         """Even with cuDNN on, PyTorch keeps most NCHW depthwise convolutions for its own kernel.
         A sweep would then set that kernel against itself."""
+        images, filters = tensors[:2]
         operators = {
-            name: self.operator(images, filters, name != "forward") for name in self.passes
+            name: operator(images, filters, self.geometry, name != "forward")
+            for name in self.passes
         }
         own = [name for name in operators.values() if not name.startswith(LIBRARIES)]
-        library = self.device.library
+        library, cudnn = self.device.library, OPERATORS["Cudnn"]
         if own and wants_library and not self.device.is_gpu:
             self.notes["cudnn"] = f"PyTorch prefers its own {own[0]} to oneDNN for this problem."
         elif own and wants_library:
-            if list(operators) != ["forward"] or library != "cuDNN":
+            if library != "cuDNN" or any(
+                operator(gradient, filters, self.transposed, True) != cudnn
+                for gradient in tensors[2:]
+            ):
                 raise Unsupported(
                     f"PyTorch runs this with its own {own[0]} even with {library} on, and cannot "
-                    "be told otherwise; use layout=nhwc, or cudnn=off to time that kernel"
+                    "be told otherwise; use cudnn=off to time that kernel"
                 )
-            self.passes["forward"], operators["forward"] = self.forced, OPERATORS["Cudnn"]
+            self.passes = {name: getattr(self, f"cudnn_{name}") for name in self.passes}
+            operators = dict.fromkeys(operators, cudnn)
             self.notes["cudnn"] = f"cuDNN was called directly, where PyTorch would pick {own[0]}."
         self.report["tactic"] = " + ".join(dict.fromkeys(operators.values()))
 
     def forward(self, images: Tensor, filters: Tensor, *_: Tensor) -> Tensor:
         return torch.convolution(images, filters, None, *self.geometry)
 
-    def forced(self, images: Tensor, filters: Tensor) -> Tensor:
+    def backward_data(self, images: Tensor, filters: Tensor, gradient: Tensor) -> Tensor:
+        return BACKWARD(gradient, images, filters, None, *self.geometry, OF_DATA)[0]
+
+    def backward_weights(self, images: Tensor, filters: Tensor, gradient: Tensor) -> Tensor:
+        return BACKWARD(gradient, images, filters, None, *self.geometry, OF_WEIGHTS)[1]
+
+    def cudnn_forward(self, images: Tensor, filters: Tensor, *_: Tensor) -> Tensor:
         cudnn = torch.backends.cudnn
         steps = self.padding, self.stride, self.dilation, self.groups
         return torch.cudnn_convolution(
             images, filters, *steps, cudnn.benchmark, False, cudnn.allow_tf32
         )
 
-    def backward_data(self, images: Tensor, filters: Tensor, gradient: Tensor) -> Tensor:
-        return self.backward(gradient, images, filters, [True, False, False])[0]
+    # PyTorch has no operator for cuDNN's backward passes. But it never keeps a transposed
+    # convolution for itself, and that makes the same two calls with images and gradient swapped.
+    def cudnn_backward_data(self, images: Tensor, filters: Tensor, gradient: Tensor) -> Tensor:
+        return torch.convolution(gradient, filters, None, *self.transposed)
 
-    def backward_weights(self, images: Tensor, filters: Tensor, gradient: Tensor) -> Tensor:
-        return self.backward(gradient, images, filters, [False, True, False])[1]
-
-    def backward(self, gradient: Tensor, images: Tensor, filters: Tensor, mask: list[bool]) -> Any:
-        operator = torch.ops.aten.convolution_backward.default
-        return operator(gradient, images, filters, None, *self.geometry, mask)
+    def cudnn_backward_weights(self, images: Tensor, filters: Tensor, gradient: Tensor) -> Tensor:
+        return BACKWARD(images, gradient, filters, None, *self.transposed, OF_WEIGHTS)[1]
 
     def advance(self) -> None:
         self.copy = (self.copy + 1) % self.copies

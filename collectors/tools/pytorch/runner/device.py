@@ -56,8 +56,6 @@ class Device:
         backends.mkldnn.enabled = on or self.is_gpu
         if hasattr(backends.cuda, "enable_cudnn_sdp"):
             backends.cuda.enable_cudnn_sdp(usual_cudnn_attention() and on)
-        if hasattr(backends.cudnn, "depthwise_kernel"):
-            backends.cudnn.depthwise_kernel = "cudnn" if on and "conv" in state else "auto"
         torch.manual_seed(0)
 
     def wait(self) -> None:

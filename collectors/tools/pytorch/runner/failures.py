@@ -13,6 +13,7 @@ OUT_OF_MEMORY = re.compile(
 UNSUPPORTED = re.compile(
     r"^(Unsupported|NotImplementedError|InvalidCxxCompiler|TritonMissing|GPUTooOldForTriton)"
     r"|not implemented for|no kernel image|unable to find an engine|not yet supported"
+    r"|canUse32BitIndexMath"
 )
 
 

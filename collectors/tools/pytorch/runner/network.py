@@ -40,6 +40,11 @@ class Network(Work):
             self.sparse, self.notes["sparsity"] = semistructured.apply(self.module, device)
             self.report["sparse_eligible"] = len(self.sparse)
             self.report["sparse_chosen"] = sum(self.sparse.values())
+            if any(self.sparse.values()):
+                self.notes["host"] = (
+                    "PyTorch sets each sparse product up anew at every call, which can take longer "
+                    "than its kernel; metric=kernel leaves that out."
+                )
         torch.set_grad_enabled(self.trains)
         self.forward: Callable[..., Tensor] = self.module
         if self.compiled:

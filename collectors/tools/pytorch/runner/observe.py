@@ -36,6 +36,8 @@ def on_gpu(work: Work, count: int) -> list[int]:
     marks = Marks(torch.cuda.nvtx.range_push, torch.cuda.nvtx.range_pop)
     work.mark(marks)
     with contextlib.ExitStack() as stack:
+        # A range holds only its own thread's launches, and a GPU's backward pass has another.
+        stack.enter_context(torch.autograd.set_multithreading_enabled(False))
         if work.compiled:  # it has no modules, but it calls operators, whose sizes tell as much
             stack.enter_context(torch.autograd.profiler.emit_nvtx(record_shapes=True))
         samples = iterate(work, marks, 1 + count)[1:]

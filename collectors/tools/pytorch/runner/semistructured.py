@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 import failures
 import prune
@@ -25,9 +23,11 @@ def obstacle(module: nn.Module, device: Device) -> str | None:
     return None
 
 
-def make_contiguous(layer: nn.Module, args: Sequence[Tensor]) -> tuple[Tensor, ...]:
-    """The kernels take no strides."""
-    return (args[0].contiguous(), *args[1:])
+def keep_contiguous(layer: nn.Linear) -> None:
+    """The kernels take no strides. And they may give a transposed result, which would take the
+    attention after it off its fused kernels, so that 2:4 would be blamed for that."""
+    layer.register_forward_pre_hook(lambda _, args: (args[0].contiguous(), *args[1:]))
+    layer.register_forward_hook(lambda _, args, result: result.contiguous())
 
 
 def compress(layer: nn.Linear, use_cutlass: list[bool]) -> str | None:
@@ -43,7 +43,7 @@ def compress(layer: nn.Linear, use_cutlass: list[bool]) -> str | None:
             error = nn.functional.linear(trial, sparse, layer.bias).float() - wanted
             if float(error.abs().max()) <= TOLERANCE * float(wanted.abs().max()):
                 layer.weight = sparse
-                layer.register_forward_pre_hook(make_contiguous)
+                keep_contiguous(layer)
                 use_cutlass[:] = [cutlass]
                 return None
             problems.append("PyTorch's sparse kernel gave a wrong result")
@@ -59,6 +59,7 @@ def apply(module: nn.Module, device: Device) -> tuple[dict[str, bool], str]:
     paths = dict.fromkeys(name.rpartition(".")[0] for name, _ in prune.eligible(module))
     chosen, reasons = {}, []
     use_cutlass = [False, True]  # cuSPARSELt, or hipSPARSELt, is not in every build
+    torch.sparse.SparseSemiStructuredTensor._FUSE_TRANSPOSE = True  # or each result needs a copy
     for path in paths:
         layer, reason = module.get_submodule(path), obstacle(module, device)
         parent = module.get_submodule(path.rpartition(".")[0])
