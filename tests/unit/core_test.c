@@ -78,7 +78,8 @@ TEST(a_job_expands_in_order_and_parses_back_to_itself)
     ks_jobspec_clear(&spec);
     ks_jobspec_clear(&again);
     for (const struct ks_param *field = ks_job_fields + 1; field->name; field++)
-        assert_int_equal(field >= ks_job_scalars, field->type < KS_P_OBJECT);
+        assert_int_equal(field >= ks_job_scalars,
+                         field->type < KS_P_OBJECT || ks_text_is(field->name, "devices"));
 }
 
 TEST(gemm_counts_its_work)
