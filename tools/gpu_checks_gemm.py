@@ -42,9 +42,13 @@ def large(bench: Bench) -> Json:
 
 
 def check_libraries(bench: Bench) -> None:
-    for part in bench.inventory["components"]:
+    needed = ("NVIDIA driver", "kernscope tracer", "CUPTI", "cuBLASLt", "cuSPARSELt", "NVML")
+    parts = {part["name"]: part for part in bench.inventory["components"]}
+    for name in needed:
+        bench.result.require(name in parts, f"{name} was not looked for")
+    for part in parts.values():
         bench.result.rows.append({k: part[k] or "" for k in ("name", "version", "path", "problem")})
-        optional = part["name"] in ("oneDNN", "cuDNN", "NVRTC")
+        optional = part["name"] not in needed
         bench.result.require(part["found"] or optional, f"{part['name']}: {part['problem']}")
     if bench.result.require(bench.device is not None, f"there is no device {bench.name}"):
         bench.result.require(bench.device["available"], str(bench.device["reason"]))

@@ -57,20 +57,22 @@ def as_far_as(old, new):
 
 
 def as_once_explained(old, new, version):
-    """Before format 4 the difference was all unexplained, and there were fewer kinds of finding."""
+    """Before format 4 the difference was all unexplained. There were fewer kinds of finding, whose
+    codes and evidence hold, though their sentences may be reworded."""
     for before, now in zip(old.get("pairs", []), new.get("pairs", []), strict=True):
         if now["accounting"] and version < 4:
             total = sum(entry["delta_ns"] for entry in now["accounting"])
             now["accounting"] = [{"cause": "unexplained", "delta_ns": total}]
         now["findings"] = [each for each in now["findings"] if each["code"] in codes(before)]
+        for was, finding in zip(before["findings"], now["findings"], strict=True):
+            finding.update(message=was["message"], next=was["next"])
     return new
 
 
 def test_every_old_field_is_unchanged(migrated, old, version):
     for path, reply in old["replies"].items():
-        assert as_far_as(reply, as_once_explained(reply, migrated.get(path), version)) == reply, (
-            path
-        )
+        now = as_once_explained(reply, migrated.get(path), version)
+        assert as_far_as(reply, now) == reply, path
 
 
 def test_what_the_old_release_did_not_measure_is_null(migrated, old, old_lab, version):
