@@ -38,8 +38,8 @@ static void what_launched_a_kernel_tells_the_kind_of_convolution(void **state)
                      ks_text_set(&kernel->name, cases[i].kernel, &err) ||
                      ks_text_set(&kernel->layer, cases[i].layer, &err) ||
                      ks_text_set(&layer->name, cases[i].layer, &err) ||
-                     ks_text_set(&layer->type, cases[i].type, &err) ||
-                     ks_breakdown_of(&of, &run, false, &err));
+                     ks_text_set(&layer->type, cases[i].type, &err));
+        assert_ok(ks_breakdown_of(&of, &run, false, &err));
         assert_string_equal(ks_item_operation(of.items), cases[i].operation);
         ks_breakdown_clear(&of);
         ks_run_clear(&run);

@@ -144,7 +144,9 @@ static size_t place_length(const char *text)
         path + 1 + strspn(text + path + 1, "0123456789") != word)
         return 0;
     const char *at = strchr(text + word, '(');
-    for (int depth = 0; at && *at && (depth || *at != ' '); at++)
+    if (!at)
+        return 0;
+    for (int depth = 0; *at && (depth || *at != ' '); at++)
         depth += (*at == '(') - (*at == ')');
     if (ks_text_starts(at, " const "))
         at += strlen(" const");
