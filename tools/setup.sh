@@ -79,6 +79,10 @@ need_python_tools() {
 need_model_tools() {
     local wanted=tools/requirements-models.txt python=$TOOLS/bin/python
     need_venv "$TOOLS"
+    # torch.compile builds an extension module for the CPU.
+    need_packages g++:g++
+    "$python" -c 'import os, sys, sysconfig as s; sys.exit(not os.path.exists(s.get_path("include") + "/Python.h"))' ||
+        need_packages Python.h:python3-dev
     cmp -s "$wanted" "$TOOLS/requirements.txt" && return 0
     say "Installing the model tools into .deps/tools"
     { is_present uv && uv pip install -q --python "$python" -r "$wanted"; } ||
