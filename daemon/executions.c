@@ -122,7 +122,7 @@ int ks_executions_collect(struct ks_arm *arm, struct ks_error *err)
     return ks_arm_add_span(arm, from_ns, to_ns, err);
 }
 
-static int trace_again(struct ks_arm *arm, struct ks_error *err)
+int ks_executions_trace_again(struct ks_arm *arm, struct ks_error *err)
 {
     int64_t traced_ns = arm->run->head.tracing.latency_ns;
     json_auto_t *reply = NULL;
@@ -140,24 +140,8 @@ static int trace_again(struct ks_arm *arm, struct ks_error *err)
         why.message);
 }
 
-static int read_logs(struct ks_arm *arm, struct ks_error *err)
+int ks_executions_read_logs(struct ks_arm *arm, struct ks_error *err)
 {
-    struct ks_run_head *head = &arm->run->head;
-    struct ks_error why;
     json_auto_t *reply = NULL;
-    if (arm->seat->device->kind != KS_DEVICE_GPU)
-        return ks_run_note(head, "logs", err, "Only the GPU libraries' logs are read.");
-    if (!ks_execute(&reply, arm, "logged", false, &why))
-        return 0;
-    return ks_task_must_end(arm->task, &why, err)
-               ? -1
-               : ks_run_note(head, "logs", err,
-                             "The logged pass failed, so tactics may be missing: %s", why.message);
-}
-
-int ks_executions_end(struct ks_arm *arm, struct ks_error *err)
-{
-    if (trace_again(arm, err))
-        return -1;
-    return ks_arm_is_alive(arm) && arm->task->spec.logs ? read_logs(arm, err) : 0;
+    return ks_execute(&reply, arm, "logged", false, err);
 }

@@ -11,5 +11,7 @@ int ks_executions_begin(struct ks_arm *const *arms, size_t count, struct ks_erro
 /* A round. */
 int ks_executions_go(struct ks_arm *arm, struct ks_error *err);
 int ks_executions_collect(struct ks_arm *arm, struct ks_error *err);
-int ks_executions_end(struct ks_arm *arm, struct ks_error *err); /* the passes after the rounds */
+/* The passes after the rounds. The second fails whenever its pass does. */
+int ks_executions_trace_again(struct ks_arm *arm, struct ks_error *err);
+int ks_executions_read_logs(struct ks_arm *arm, struct ks_error *err);
 #endif

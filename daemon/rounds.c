@@ -159,17 +159,30 @@ int ks_rounds_add(struct ks_point *point, struct ks_crew *crew, struct ks_error 
     return ks_task_poll(point->task, err); /* no wait need have been long enough to do that */
 }
 
+static int read_logs(struct ks_arm *arm, struct ks_error *err)
+{
+    struct ks_run_head *head = &arm->run->head;
+    struct ks_error why;
+    if (arm->seat->device->kind != KS_DEVICE_GPU)
+        return ks_run_note(head, "logs", err, "Only the GPU libraries' logs are read.");
+    if (!(arm->workload->kind == KS_PROGRAM ? ks_executions_read_logs(arm, &why)
+                                            : ks_tools_read_logs(arm, &why)))
+        return 0;
+    return ks_task_must_end(arm->task, &why, err)
+               ? -1
+               : ks_run_note(head, "logs", err,
+                             "The logged pass failed, so tactics may be missing: %s", why.message);
+}
+
 /* Of several devices, only the first one's capture is kept. */
 int ks_rounds_end(struct ks_point *point, struct ks_error *err)
 {
     for (struct ks_arm *arm = point->arms; arm < point->arms + point->count; arm++) {
-        if (!ks_arm_is_alive(arm))
+        if (!ks_arm_is_alive(arm) || arm->workload->kind == KS_BUILTIN)
             continue;
         struct ks_arm *first = ks_performer(arm, 0);
-        if (arm->workload->kind == KS_PROGRAM
-                ? ks_executions_end(first, err)
-                : ks_workload_is_tool(arm->workload) && point->task->spec.logs &&
-                      ks_tools_read_logs(first, err))
+        if ((arm->workload->kind == KS_PROGRAM && ks_executions_trace_again(first, err)) ||
+            (point->task->spec.logs && ks_arm_is_alive(first) && read_logs(first, err)))
             return -1;
     }
     return 0;

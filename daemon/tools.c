@@ -155,16 +155,7 @@ int ks_tools_begin(struct ks_arm *arm, bool profile, struct ks_error *err)
 
 int ks_tools_read_logs(struct ks_arm *arm, struct ks_error *err)
 {
-    struct ks_run_head *head = &arm->run->head;
-    struct ks_error why;
-    if (arm->seat->device->kind != KS_DEVICE_GPU)
-        return ks_run_note(head, "logs", err, "Only the GPU libraries' logs are read.");
-    if (arm->run->tactics.count || !run_step(arm, "profile", "logged", &why))
-        return 0;
-    return ks_task_must_end(arm->task, &why, err)
-               ? -1
-               : ks_run_note(head, "logs", err,
-                             "The logged pass failed, so tactics may be missing: %s", why.message);
+    return arm->run->tactics.count ? 0 : run_step(arm, "profile", "logged", err);
 }
 
 size_t ks_tools_builds(const struct ks_arm *arm)

@@ -7,8 +7,7 @@
 int ks_tools_resolve(struct ks_arm *arm, struct ks_error *err);
 /* Prepares it and, if asked, takes its profile. */
 int ks_tools_begin(struct ks_arm *arm, bool profile, struct ks_error *err);
-int ks_tools_read_logs(struct ks_arm *arm,
-                       struct ks_error *err);     /* fails only if the job must end */
+int ks_tools_read_logs(struct ks_arm *arm, struct ks_error *err);
 size_t ks_tools_builds(const struct ks_arm *arm); /* each of which needs a round; 0 for others */
 
 /* A round of a KS_TOOL. */

@@ -76,13 +76,13 @@ static int flush(const char *path)
     return status;
 }
 
-/* Visits all under the folder, and then the folder, until `visit` fails. */
-static int walk(const char *folder, int (*visit)(const char *path))
+/* All under the folder, and then the folder, until one fails. */
+static int flush_all(const char *folder)
 {
     FTS *tree = fts_open((char *[]){(char *)folder, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
     int status = tree ? 0 : -1;
     for (FTSENT *found; !status && (found = fts_read(tree));)
-        status = found->fts_info == FTS_D ? 0 : visit(found->fts_path);
+        status = found->fts_info == FTS_D ? 0 : flush(found->fts_path);
     int reason = errno;
     if (tree)
         fts_close(tree);
@@ -107,7 +107,7 @@ static bool discard(const struct cache *cache, const char *name)
     bool goes =
         name[NAME_LENGTH] || (last_use_ns(path) < ks_wall_ns() - in_use_ns && !rename(path, draft));
     if (goes)
-        walk(draft, remove);
+        ks_path_remove_all(draft);
     set_lock(cache, name, F_OFD_SETLK, F_UNLCK);
     return goes;
 }
@@ -176,10 +176,10 @@ static int fill(const char *folder, const json_t *key, ks_cache_maker *make, voi
     snprintf(label, sizeof label, "%s/cache-key.json", draft);
     int status = make(draft, context, err);
     if (!status && (json_dump_file(key, label, JSON_SORT_KEYS | JSON_INDENT(1) | JSON_ENCODE_ANY) ||
-                    walk(draft, flush) || rename(draft, folder)))
+                    flush_all(draft) || rename(draft, folder)))
         status = trouble(folder, err);
     if (status)
-        walk(draft, remove);
+        ks_path_remove_all(draft);
     return status;
 }
 

@@ -74,7 +74,8 @@ struct ks_driver {
 extern const struct ks_driver ks_pytorch_driver, ks_tensorrt_driver, ks_openvino_driver,
     ks_onnxruntime_driver, ks_ckprofiler_driver;
 
-extern const struct ks_driver *const ks_drivers[]; /* ends with NULL */
+extern const struct ks_driver *const ks_drivers[];          /* ends with NULL */
+const struct ks_driver *ks_driver_of(const char *workload); /* NULL if it is no tool */
 
 /* The requests. "drive" and "load" have workload, params, settings, device, file, cache, state and
  * the limits of collectors/tools/execute.h.

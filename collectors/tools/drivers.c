@@ -16,13 +16,20 @@ const struct ks_driver *const ks_drivers[] = {&ks_pytorch_driver,    &ks_tensorr
 
 static const struct ks_driver *loaded;
 
-static const struct ks_driver *driver_of(const json_t *request, struct ks_error *err)
+const struct ks_driver *ks_driver_of(const char *workload)
 {
-    for (size_t i = 0; ks_drivers[i]; i++)
-        if (ks_text_is(ks_drivers[i]->workload, ks_json_text(request, "workload")))
-            return ks_drivers[i];
-    ks_error_set(err, KS_E_INVALID, "the worker has no driver for that workload");
-    return NULL;
+    size_t i = 0;
+    while (ks_drivers[i] && !ks_text_is(ks_drivers[i]->workload, workload))
+        i++;
+    return ks_drivers[i];
+}
+
+static const struct ks_driver *asked_driver(const json_t *request, struct ks_error *err)
+{
+    const struct ks_driver *driver = ks_driver_of(ks_json_text(request, "workload"));
+    if (!driver)
+        ks_error_set(err, KS_E_INVALID, "the worker has no driver for that workload");
+    return driver;
 }
 
 static void close_drive(struct ks_drive *drive)
@@ -67,7 +74,7 @@ static int pin(const struct ks_drive *drive, struct ks_error *err)
 int ks_drivers_drive(json_t **reply, const json_t *request, struct ks_error *err)
 {
     static const char *const names[] = {"prepare", "profile", "time", NULL};
-    const struct ks_driver *driver = driver_of(request, err);
+    const struct ks_driver *driver = asked_driver(request, err);
     int step = driver ? ks_text_choose(names, ks_json_text(request, "step"), "step", err) : -1;
     if (step < 0)
         return -1;
@@ -105,7 +112,7 @@ void ks_drivers_close(void)
 int ks_drivers_load(json_t **reply, const json_t *request, struct ks_error *err)
 {
     ks_drivers_close();
-    const struct ks_driver *driver = driver_of(request, err);
+    const struct ks_driver *driver = asked_driver(request, err);
     if (!driver)
         return -1;
     if (!driver->load)

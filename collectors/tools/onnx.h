@@ -29,4 +29,9 @@ int ks_onnx_check_external(json_t *description, const json_t *sizes, const char 
  * `sequence` and `input`, and the description its "batch" and, if it has one, "sequence". Fails if
  * they contradict the model or each other, or leave a dimension open. */
 int ks_onnx_settle_shapes(json_t *description, const json_t *params, struct ks_error *err);
+/* Of an input whose shape is settled. */
+static inline size_t ks_onnx_rank(const json_t *input)
+{
+    return json_array_size(json_object_get(input, "shape"));
+}
 #endif

@@ -27,11 +27,6 @@ static json_t *shape_of(const json_t *input)
     return json_object_get(input, "shape");
 }
 
-static size_t rank_of(const json_t *input)
-{
-    return json_array_size(shape_of(input));
-}
-
 static json_t *value_at(struct place place)
 {
     return json_array_get(shape_of(place.input), place.axis);
@@ -49,7 +44,7 @@ static const char *symbol_at(struct place place)
 static bool holds_tokens(const json_t *input)
 {
     const char *type = ks_json_text(input, "type");
-    return type && (strstr(type, "int") || ks_text_is(type, "bool")) && rank_of(input) < 4;
+    return type && (strstr(type, "int") || ks_text_is(type, "bool")) && ks_onnx_rank(input) < 4;
 }
 
 /* A name counts for more than a position. A sum, or the length of a cache, is not guessed. */
@@ -68,11 +63,11 @@ static enum role role_at(struct place place)
 /* Steps through all dimensions of all inputs, from a zeroed place and index. */
 static bool next_place(struct place *place, size_t *index, const json_t *inputs)
 {
-    if (place->input && ++place->axis < rank_of(place->input))
+    if (place->input && ++place->axis < ks_onnx_rank(place->input))
         return true;
     while (*index < json_array_size(inputs)) {
         *place = (struct place){json_array_get(inputs, (*index)++), 0};
-        if (rank_of(place->input))
+        if (ks_onnx_rank(place->input))
             return true;
     }
     return false;
@@ -130,12 +125,12 @@ static int apply_given(const json_t *inputs, const struct ks_model_input *given,
     size_t i, served = 0;
     json_t *input;
     json_array_foreach (inputs, i, input) {
-        bool fits = !json_is_array(shape_of(input)) || rank_of(input) == given->rank;
+        bool fits = !json_is_array(shape_of(input)) || ks_onnx_rank(input) == given->rank;
         if (*name ? !ks_text_is(name, ks_json_text(input, "name")) : !fits)
             continue;
         if (!fits)
             return ks_fail(err, KS_E_INVALID, "input: \"%.80s\" has %zu dimensions, not %zu", name,
-                           rank_of(input), given->rank);
+                           ks_onnx_rank(input), given->rank);
         if (give_shape(inputs, input, given, err))
             return -1;
         served++;
@@ -152,7 +147,7 @@ static struct place first_open(const json_t *inputs, enum role role, size_t leas
 {
     struct place place = {0};
     for (size_t i = 0; next_place(&place, &i, inputs);)
-        if (rank_of(place.input) >= least_rank && role_at(place) == role)
+        if (ks_onnx_rank(place.input) >= least_rank && role_at(place) == role)
             return place;
     return (struct place){0};
 }
@@ -162,8 +157,8 @@ static struct place first_settled(const json_t *inputs, enum role role)
     struct place place = {0};
     for (size_t i = 0; next_place(&place, &i, inputs);) {
         bool sequence_first = role_at((struct place){place.input, 0}) == SEQUENCE;
-        size_t axis = role == SEQUENCE || (sequence_first && rank_of(place.input) > 2);
-        if (place.axis == axis && rank_of(place.input) > 1 &&
+        size_t axis = role == SEQUENCE || (sequence_first && ks_onnx_rank(place.input) > 2);
+        if (place.axis == axis && ks_onnx_rank(place.input) > 1 &&
             json_integer_value(value_at(place)) > 0 && (role == BATCH || holds_tokens(place.input)))
             return place;
     }
@@ -218,7 +213,7 @@ static int check_settled(const json_t *input, struct ks_error *err)
                        type);
     bool open = !json_is_array(shape_of(input));
     int64_t elements = 1;
-    for (size_t axis = 0; axis < rank_of(input); axis++) {
+    for (size_t axis = 0; axis < ks_onnx_rank(input); axis++) {
         json_t *dim = json_array_get(shape_of(input), axis);
         int64_t number = ks_max(json_integer_value(dim), 1);
         open |= !json_is_integer(dim);

@@ -1,16 +1,7 @@
 /* Which tools a machine has, and which workloads each of its devices can therefore run. */
 #include "collectors/tools/amd/amd.h"
 #include "collectors/tools/driver.h"
-#include "core/text.h"
 #include "core/workload.h"
-
-static const struct ks_driver *driver_of(const struct ks_workload *workload)
-{
-    size_t i = 0;
-    while (ks_drivers[i] && !ks_text_is(ks_drivers[i]->workload, workload->name))
-        i++;
-    return ks_drivers[i];
-}
 
 static void name_its_devices(struct ks_error *why, const struct ks_workload *workload)
 {
@@ -28,13 +19,13 @@ static void name_its_devices(struct ks_error *why, const struct ks_workload *wor
 static int describe(struct ks_device *device, const struct ks_workload *workload,
                     const struct ks_survey *survey, struct ks_error *err)
 {
-    const struct ks_driver *driver = driver_of(workload);
+    const struct ks_driver *driver = ks_driver_of(workload->name);
     json_auto_t *unsupported = json_object();
     struct ks_error why;
     bool available = workload->devices & 1U << device->kind;
     if (!available)
         name_its_devices(&why, workload);
-    else if (driver && driver->supports)
+    else if (driver)
         available = driver->supports(unsupported, survey, device, &why);
     return ks_json_put(device->workloads, workload->name,
                        json_pack("{sb ss? sO}", "available", available, "reason",
@@ -67,7 +58,7 @@ static int ask_drivers(struct ks_survey *survey, json_t *facts, struct ks_error 
     for (size_t i = 0; ks_drivers[i]; i++) {
         survey->facts = json_object();
         if (ks_json_put(facts, ks_drivers[i]->workload, survey->facts, err) ||
-            (ks_drivers[i]->survey && ks_drivers[i]->survey(survey, err)))
+            ks_drivers[i]->survey(survey, err))
             return -1;
     }
     return 0;

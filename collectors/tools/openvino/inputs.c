@@ -81,11 +81,6 @@ static int describe_xml(struct ks_drive *drive, json_t *model, struct ks_error *
     return 0;
 }
 
-static size_t rank_of(const json_t *input)
-{
-    return json_array_size(json_object_get(input, "shape"));
-}
-
 static json_t *member_at(const json_t *input, const char *list, size_t axis)
 {
     return json_array_get(json_object_get(input, list), axis);
@@ -93,7 +88,7 @@ static json_t *member_at(const json_t *input, const char *list, size_t axis)
 
 static bool is_open(const json_t *input)
 {
-    for (size_t axis = 0; axis < rank_of(input); axis++)
+    for (size_t axis = 0; axis < ks_onnx_rank(input); axis++)
         if (!json_is_integer(member_at(input, "dims", axis)))
             return true;
     return false;
@@ -101,7 +96,7 @@ static bool is_open(const json_t *input)
 
 static bool is_resized(const json_t *input)
 {
-    for (size_t axis = 0; axis < rank_of(input); axis++) {
+    for (size_t axis = 0; axis < ks_onnx_rank(input); axis++) {
         json_t *dim = member_at(input, "dims", axis);
         if (!dim || (json_is_integer(dim) && !json_equal(dim, member_at(input, "shape", axis))))
             return true;
@@ -119,7 +114,7 @@ static bool any(const json_t *inputs, bool (*holds)(const json_t *input))
 
 static bool has_dims(const json_t *input)
 {
-    return rank_of(input) > 0;
+    return ks_onnx_rank(input) > 0;
 }
 
 int ks_openvino_obtain(struct ks_drive *drive, struct ks_error *err)
@@ -157,7 +152,7 @@ void ks_openvino_write_dims(struct ks_buf *out, const json_t *dims, const char *
 
 static void write_open_dims(struct ks_buf *out, const json_t *input, bool open_first)
 {
-    for (size_t axis = 0; axis < rank_of(input); axis++) {
+    for (size_t axis = 0; axis < ks_onnx_rank(input); axis++) {
         const json_t *dim = member_at(input, "dims", axis);
         const char *symbol = json_string_value(dim);
         ks_buf_puts(out, axis ? "," : "");
@@ -182,7 +177,7 @@ static int add_list(json_t *argv, const char *option, enum list list, const json
     size_t i;
     json_t *input;
     json_array_foreach (inputs, i, input) {
-        if (!rank_of(input) || (list == DATA && !open_first && !is_open(input)))
+        if (!ks_onnx_rank(input) || (list == DATA && !open_first && !is_open(input)))
             continue;
         ks_buf_printf(&text, "%s%s[", text.size ? "," : "",
                       json_array_size(inputs) > 1 ? ks_json_text(input, "name") : "");
@@ -190,7 +185,7 @@ static int add_list(json_t *argv, const char *option, enum list list, const json
             write_open_dims(&text, input, open_first);
         else if (list != LAYOUT)
             ks_openvino_write_dims(&text, json_object_get(input, "shape"), ",");
-        for (size_t axis = 0; list == LAYOUT && axis < rank_of(input); axis++)
+        for (size_t axis = 0; list == LAYOUT && axis < ks_onnx_rank(input); axis++)
             ks_buf_puts(&text, "?");
         ks_buf_puts(&text, "]");
     }

@@ -24,11 +24,6 @@ static int64_t size_at(const json_t *input, size_t axis)
     return json_integer_value(json_array_get(json_object_get(input, "shape"), axis));
 }
 
-static size_t rank_of(const json_t *input)
-{
-    return json_array_size(json_object_get(input, "shape"));
-}
-
 /* NULL if the model fixes the dimension. */
 static const char *symbol_at(const json_t *input, size_t axis)
 {
@@ -57,10 +52,10 @@ int ks_shapes_list(json_t **out, const json_t *model, const char *reserved, stru
     for (size_t i = 0; i < json_array_size(inputs_of(model)) && !status; i++) {
         const json_t *input = json_array_get(inputs_of(model), i);
         bool open = false;
-        for (size_t axis = 0; axis < rank_of(input); axis++)
+        for (size_t axis = 0; axis < ks_onnx_rank(input); axis++)
             open |= symbol_at(input, axis) != NULL;
         status = open ? ks_shapes_add_name(&list, ks_json_text(input, "name"), reserved, err) : 0;
-        for (size_t axis = 0; open && axis < rank_of(input); axis++)
+        for (size_t axis = 0; open && axis < ks_onnx_rank(input); axis++)
             ks_buf_printf(&list, "%s%" PRId64, axis ? "x" : "", size_at(input, axis));
     }
     bool failed = status || ks_buf_check(&list, "the list of the inputs' shapes", err);
@@ -100,7 +95,7 @@ static int stretch(json_t *bound, const json_t *model, const json_t *params, enu
     size_t i;
     const json_t *input;
     json_array_foreach (inputs_of(model), i, input)
-        for (size_t axis = 0; axis < rank_of(input); axis++) {
+        for (size_t axis = 0; axis < ks_onnx_rank(input); axis++) {
             if (!(of_batch ? is_batch : is_sequence)(model, input, axis))
                 continue;
             found = true;
@@ -120,7 +115,7 @@ static int check_order(const json_t *bound, const json_t *model, enum side side,
     size_t i;
     const json_t *input;
     json_array_foreach (inputs_of(model), i, input)
-        for (size_t axis = 0; axis < rank_of(input); axis++) {
+        for (size_t axis = 0; axis < ks_onnx_rank(input); axis++) {
             int64_t size = size_at(input, axis),
                     end = size_at(json_array_get(inputs_of(bound), i), axis);
             if (side == LEAST ? end > size : end < size)
