@@ -102,7 +102,7 @@ static unsigned status_of(enum ks_code code)
         [KS_E_INVALID] = 400,   [KS_E_UNAUTHORIZED] = 401, [KS_E_FORBIDDEN] = 403,
         [KS_E_NOT_FOUND] = 404, [KS_E_METHOD] = 405,       [KS_E_CONFLICT] = 409,
         [KS_E_TOO_LARGE] = 413, [KS_E_BUSY] = 503,         [KS_E_NO_MEMORY] = 503,
-        [KS_E_NO_SPACE] = 507};
+        [KS_E_NO_SPACE] = 507,  [KS_E_UNAVAILABLE] = 503};
     return code < KS_COUNT(statuses) && statuses[code] ? statuses[code] : 500;
 }
 
@@ -110,7 +110,7 @@ static enum MHD_Result refuse(struct MHD_Connection *connection, const struct ex
                               const struct ks_error *err)
 {
     unsigned status = status_of(err->code);
-    if (status >= 500 && err->code != KS_E_BUSY)
+    if (status >= 500 && err->code != KS_E_BUSY && err->code != KS_E_UNAVAILABLE)
         ks_log("a request failed: %s", err->message);
     json_auto_t *problem = json_pack("{ss ss si ss ss ss*}", "type", "about:blank", "title",
                                      MHD_get_reason_phrase_for(status), "status", (int)status,

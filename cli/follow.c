@@ -52,7 +52,8 @@ int ks_job_follow(json_t **job, const struct ks_command *command, struct ks_erro
             json_decref(*job);
             *job = json_incref(latest);
             failures = 0;
-        } else if (err->code == KS_E_UNREACHABLE || err->code == KS_E_BUSY) {
+        } else if (err->code == KS_E_UNREACHABLE || err->code == KS_E_BUSY ||
+                   err->code == KS_E_UNAVAILABLE) {
             failures++;
             poll(NULL, 0, RETRY_MS);
         } else {

@@ -26,6 +26,7 @@ const char *const ks_code_names[] = {
     [KS_E_EMPTY] = "empty",
     [KS_E_UNTRACED] = "untraced",
     [KS_E_LOST] = "device_lost",
+    [KS_E_UNAVAILABLE] = "store_unavailable",
     NULL,
 };
 

@@ -24,6 +24,7 @@ enum ks_code {
     KS_E_EMPTY,       /* the trace holds no kernel */
     KS_E_UNTRACED,    /* the tracer could not attach */
     KS_E_LOST,        /* the GPU has fallen off the bus */
+    KS_E_UNAVAILABLE, /* the fleet's database is away */
 };
 extern const char *const ks_code_names[];
 

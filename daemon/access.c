@@ -91,7 +91,7 @@ static int open_as_owner(struct ks_store **store, const char *folder, struct ks_
         (setgroups(0, NULL) || setgid(info.st_gid) || setuid(info.st_uid)))
         return ks_fail(err, KS_E_FAILED, "cannot become the owner of %s: %s", folder,
                        strerror(errno));
-    return ks_store_open(store, folder, err);
+    return ks_store_open(store, folder, NULL, err);
 }
 
 int ks_access_create(json_t **out, const char *folder, const char *name, const char *scopes,

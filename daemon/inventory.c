@@ -11,8 +11,12 @@
 
 static const int64_t probe_limit_ns = 120 * KS_S;
 
-void ks_host_name(char out[256])
+void ks_host_name(char out[256], const struct ks_settings *settings)
 {
+    if (settings->node_name) {
+        snprintf(out, 256, "%s", settings->node_name);
+        return;
+    }
     if (gethostname(out, 256))
         snprintf(out, 256, "localhost");
     ks_text_make_utf8(out);
@@ -120,7 +124,7 @@ int ks_inventory_take(struct ks_inventory *out, const struct ks_settings *settin
 {
     *out = (struct ks_inventory){.devices = KS_LIST(ks_device_schema),
                                  .components = KS_LIST(ks_component_schema)};
-    ks_host_name(out->host);
+    ks_host_name(out->host, settings);
     if (probe(out, settings, KS_DEVICE_CPU, err) ||
         (reach != KS_REACH_CPU && (probe(out, settings, KS_DEVICE_GPU, err) ||
                                    survey(out, settings, reach == KS_REACH_DEVICES, err))))

@@ -10,7 +10,7 @@ struct ks_inventory {
     struct ks_list devices, components;
 };
 
-void ks_host_name(char out[256]);
+void ks_host_name(char out[256], const struct ks_settings *settings);
 
 enum ks_reach { KS_REACH_CPU, KS_REACH_DEVICES, KS_REACH_TOOLS };
 

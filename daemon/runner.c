@@ -6,6 +6,7 @@
 #include "daemon/log.h"
 #include "daemon/sweep.h"
 #include "daemon/tenancy.h"
+#include "storage/claim.h"
 
 #include <errno.h>
 #include <poll.h>

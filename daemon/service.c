@@ -3,12 +3,14 @@
 #include "core/paths.h"
 #include "core/text.h"
 #include "daemon/admission.h"
+#include "daemon/duties.h"
 #include "daemon/models.h"
 #include "daemon/monitor.h"
 #include "daemon/runner.h"
 #include "daemon/waiters.h"
+#include "storage/claim.h"
 #include "storage/jobs.h"
-#include "storage/queue.h"
+#include "storage/nodes.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -31,6 +33,7 @@ struct ks_service {
     atomic_size_t runner_count; /* the first runners work while the others start */
     pthread_mutex_t lock;       /* held while the runners start */
     struct ks_waiters waiters;
+    struct ks_duties *duties;
 };
 
 /* The kernel drops the lock when the process dies, so none is ever stale. */
@@ -63,11 +66,11 @@ int ks_service_open(struct ks_service **out, const struct ks_settings *settings,
     pthread_mutex_init(&service->lock, NULL);
     pthread_mutex_init(&service->inventory_lock, NULL);
     ks_waiters_init(&service->waiters, settings->max_connections / 2);
-    ks_host_name(service->inventory.host);
+    ks_host_name(service->inventory.host, settings);
     service->node.host = service->inventory.host;
     if (!ks_models_check_folders(settings, err) && !lock_folder(service, err) &&
-        !ks_store_open(&service->store, settings->data, err) &&
-        !ks_queue_join(service->store, &service->node, err) &&
+        !ks_store_open(&service->store, settings->data, settings->store, err) &&
+        !ks_nodes_join(service->store, &service->node, err) &&
         !ks_inventory_take(&service->inventory, settings, service->node.uuid, KS_REACH_TOOLS, err))
         return 0;
     ks_service_free(service);
@@ -170,17 +173,31 @@ static int start_runners(struct ks_service *service, struct ks_error *err)
     return 0;
 }
 
+static void read_news(struct ks_news_item item, void *context)
+{
+    struct ks_service *service = context;
+    if (item.topic == KS_NEWS_QUEUE)
+        wake_runners(service);
+    if (item.topic == KS_NEWS_JOB)
+        ks_waiters_wake(&service->waiters);
+    ks_duties_wake(service->duties, item.topic);
+}
+
 int ks_service_start(struct ks_service *service, struct ks_error *err)
 {
     pthread_mutex_lock(&service->lock);
     int status = start_runners(service, err);
     pthread_mutex_unlock(&service->lock);
-    return status ? -1 : note_stranded_jobs(service, err);
+    if (status || note_stranded_jobs(service, err) ||
+        ks_duties_start(&service->duties, service, err))
+        return -1;
+    return ks_store_subscribe(service->store, read_news, service, err);
 }
 
 void ks_service_stop(struct ks_service *service)
 {
     ks_waiters_stop(&service->waiters);
+    ks_duties_stop(service->duties);
     for (size_t i = 0; i < service->runner_count; i++)
         ks_runner_stop(service->runners[i]);
 }
@@ -190,6 +207,9 @@ void ks_service_free(struct ks_service *service)
     if (!service)
         return;
     ks_service_stop(service);
+    if (service->store)
+        ks_store_unsubscribe(service->store);
+    ks_duties_free(service->duties);
     for (size_t i = 0; i < service->runner_count; i++)
         ks_runner_join(service->runners[i]);
     for (size_t i = 0; i < service->runner_count; i++)

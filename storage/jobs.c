@@ -44,7 +44,7 @@ int ks_jobs_end(struct ks_db *db, int64_t id, enum ks_job_state state, const cha
         ks_db_run(db, "UPDATE tasks SET state = 'done', lease_until = NULL WHERE job = ?1",
                   KS_ARGS(ks_int(id)), err))
         return -1;
-    return ks_jobs_add_log(db, id, now, line, err);
+    return ks_db_notify(db, KS_NEWS_JOB, id, err) ? -1 : ks_jobs_add_log(db, id, now, line, err);
 }
 
 struct new_job {
@@ -98,7 +98,8 @@ static int insert_job(struct ks_db *db, void *context, struct ks_error *err)
                   "INSERT INTO tasks (job, target, priority, state) VALUES (?1, ?2, ?3, 'queued')",
                   KS_ARGS(ks_int(submission->id), ks_text(submission->target),
                           ks_int(submission->spec->priority)),
-                  err))
+                  err) ||
+        ks_db_notify(db, KS_NEWS_QUEUE, KS_NULL, err))
         return -1;
     return submission->note ? ks_jobs_add_log(db, submission->id, now, submission->note, err) : 0;
 }

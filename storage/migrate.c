@@ -4,16 +4,48 @@
 
 enum { APPLICATION_ID = 0x4B534350 /* "KSCP" */ };
 
-static int read_version(int64_t *version, struct ks_db *db, int64_t newest, struct ks_error *err)
+/* What SQLite has built in, or is given by its driver. */
+static const char shared_setup[] =
+    "CREATE TABLE kernscope_format (version INTEGER NOT NULL);"
+    "INSERT INTO kernscope_format VALUES (0);"
+    "CREATE FUNCTION ks_now() RETURNS bigint LANGUAGE sql STABLE AS"
+    " 'SELECT (extract(epoch FROM statement_timestamp()) * 1000000)::bigint * 1000'";
+
+/* Both give -1 for a database that is something else's. */
+static int read_file_version(int64_t *version, struct ks_db *db, struct ks_error *err)
 {
     int64_t application, tables;
     if (ks_db_int(version, db, "PRAGMA user_version", KS_NO_ARGS, err) ||
         ks_db_int(&application, db, "PRAGMA application_id", KS_NO_ARGS, err) ||
         ks_db_int(&tables, db, "SELECT count(*) FROM sqlite_master", KS_NO_ARGS, err))
         return -1;
-    if (*version < 0 || (application != APPLICATION_ID && (application || tables)))
-        return ks_fail(err, KS_E_CONFLICT,
-                       "this database is not a kernscope store; choose another data folder");
+    if (application != APPLICATION_ID && (application || tables))
+        *version = -1;
+    return 0;
+}
+
+static int read_shared_version(int64_t *version, struct ks_db *db, struct ks_error *err)
+{
+    int64_t ours;
+    if (ks_db_int(&ours, db,
+                  "SELECT bool_or(tablename = 'kernscope_format') FROM pg_tables"
+                  " WHERE schemaname = current_schema()",
+                  KS_NO_ARGS, err))
+        return -1;
+    *version = ours == KS_NULL ? 0 : -1;
+    return ours == 1
+               ? ks_db_int(version, db, "SELECT version FROM kernscope_format", KS_NO_ARGS, err)
+               : 0;
+}
+
+static int read_version(int64_t *version, struct ks_db *db, int64_t newest, struct ks_error *err)
+{
+    bool shared = ks_db_is_shared(db);
+    if (shared ? read_shared_version(version, db, err) : read_file_version(version, db, err))
+        return -1;
+    if (*version < 0)
+        return ks_fail(err, KS_E_CONFLICT, "this database is not a kernscope store; choose %s",
+                       shared ? "an empty one" : "another data folder");
     if (*version > newest)
         return ks_fail(err, KS_E_CONFLICT,
                        "the store has format version %lld, which is newer than the version %lld of "
@@ -22,17 +54,21 @@ static int read_version(int64_t *version, struct ks_db *db, int64_t newest, stru
     return 0;
 }
 
-/* The version is read again under the write lock, since another process may have migrated. */
+/* The version is read again under the lock, since another process may have migrated. */
 static int apply(struct ks_db *db, const char *const *migrations, int64_t newest,
                  struct ks_error *err)
 {
     int64_t version;
-    if (read_version(&version, db, newest, err))
+    if (ks_db_lock(db, "schema", err) || read_version(&version, db, newest, err) ||
+        (!version && ks_db_is_shared(db) && ks_db_script(db, shared_setup, err)))
         return -1;
     for (; version < newest; version++)
         if (ks_db_script(db, migrations[version], err))
             return ks_fail(err, err->code, "migrating to format version %lld, %s",
                            (long long)version + 1, err->message);
+    if (ks_db_is_shared(db))
+        return ks_db_run(db, "UPDATE kernscope_format SET version = ?1", KS_ARGS(ks_int(newest)),
+                         err);
     char sql[96];
     snprintf(sql, sizeof sql, "PRAGMA application_id = %d; PRAGMA user_version = %lld",
              APPLICATION_ID, (long long)newest);
@@ -46,7 +82,7 @@ int ks_migrate(struct ks_db *db, const char *const *migrations, struct ks_error 
         newest++;
     if (ks_db_begin(db, false, err) ||
         ks_db_end(db, read_version(&version, db, newest, err), err) ||
-        ks_db_script(db, "PRAGMA journal_mode = WAL", err))
+        (!ks_db_is_shared(db) && ks_db_script(db, "PRAGMA journal_mode = WAL", err)))
         return -1;
     if (version == newest)
         return 0;

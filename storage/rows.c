@@ -129,11 +129,14 @@ static int intern(struct ks_value *out, struct ks_db *db, const char *name, stru
 {
     int64_t id = KS_NULL;
     struct ks_args args = KS_ARGS(ks_text(name));
-    if (name &&
-        (ks_db_int(&id, db, "SELECT id FROM names WHERE text = ?1", args, err) ||
-         (id == KS_NULL &&
-          ks_db_int(&id, db, "INSERT INTO names (text) VALUES (?1) RETURNING id", args, err))))
-        return -1;
+    /* Another daemon may add the name between the first two. */
+    static const char *const steps[] = {
+        "SELECT id FROM names WHERE text = ?1",
+        "INSERT INTO names (text) VALUES (?1) ON CONFLICT DO NOTHING RETURNING id",
+        "SELECT id FROM names WHERE text = ?1"};
+    for (size_t i = 0; name && id == KS_NULL && i < KS_COUNT(steps); i++)
+        if (ks_db_int(&id, db, steps[i], args, err))
+            return -1;
     *out = ks_int(id);
     return 0;
 }
@@ -162,8 +165,7 @@ static int write_field(struct ks_value *out, struct ks_buf *text, struct ks_db *
     case KS_F_NAME:
         return intern(out, db, *(char *const *)slot, err);
     case KS_F_BYTES:
-        *out = (struct ks_value){.bytes = *(const struct ks_bytes *)slot};
-        out->type = out->bytes.data ? KS_V_BYTES : KS_V_NULL;
+        *out = ks_blob(*(const struct ks_bytes *)slot);
         return 0;
     case KS_F_OBJECT:
         json = *(json_t *const *)slot ? json_incref(*(json_t *const *)slot) : json_null();

@@ -1,5 +1,12 @@
 #include "storage/schema.h"
 
+#include "storage/format6/alerts.h"
+#include "storage/format6/history.h"
+#include "storage/format6/models.h"
+#include "storage/format6/nodes.h"
+#include "storage/format6/schedules.h"
+#include "storage/format6/targets.h"
+
 /* AUTOINCREMENT keeps ids from being reused. Times are nanoseconds since 1970. Columns of runs,
  * rounds, kernels and tactics are described by the field tables in core/run.c. */
 static const char version_1[] =
@@ -159,4 +166,8 @@ static const char version_5[] =
     "  \"view\" TEXT NOT NULL, owner INTEGER REFERENCES tokens, created_at INTEGER NOT NULL,"
     "  UNIQUE (board, name));";
 
-const char *const ks_migrations[] = {version_1, version_2, version_3, version_4, version_5, NULL};
+static const char version_6[] = KS_FORMAT_6_NODES KS_FORMAT_6_TARGETS KS_FORMAT_6_HISTORY
+    KS_FORMAT_6_SCHEDULES KS_FORMAT_6_MODELS KS_FORMAT_6_ALERTS;
+
+const char *const ks_migrations[] = {version_1, version_2, version_3, version_4,
+                                     version_5, version_6, NULL};

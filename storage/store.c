@@ -1,5 +1,7 @@
 #include "storage/store.h"
 
+#include "core/text.h"
+#include "storage/driver.h"
 #include "storage/rows.h"
 #include "storage/schema.h"
 
@@ -8,7 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MAX_READERS = 8 };
+enum { MAX_READERS = 8, MAX_WRITERS = 4, MAX_COLLISIONS = 5 };
 
 /* Lives on the stack of the thread that waits for it. */
 struct write {
@@ -21,31 +23,46 @@ struct write {
 };
 
 struct ks_store {
-    char path[PATH_MAX];
+    char path[PATH_MAX], *url;
     pthread_mutex_t lock;
-    pthread_cond_t written, reader_free;
-    struct ks_db *writer, *idle_readers[MAX_READERS];
-    size_t idle_count, reading;
+    pthread_cond_t written, connection_free;
+    struct ks_db *writer, *idle[MAX_READERS + MAX_WRITERS]; /* only SQLite has the first */
+    size_t idle_count, busy[2];                             /* reading and writing */
     struct write *waiting, **waiting_end;
     bool writing;
+    struct ks_news *news;
 };
 
-int ks_store_open(struct ks_store **out, const char *folder, struct ks_error *err)
+static int open_file(struct ks_store *store, const char *folder, struct ks_error *err)
+{
+    /* A leading "./" keeps SQLite from reading a folder called "file:..." as a URI. */
+    snprintf(store->path, sizeof store->path, "%s%s/kernscope.db", *folder == '/' ? "" : "./",
+             folder);
+    if (ks_db_open(&store->writer, store->path, true, err) ||
+        ks_migrate(store->writer, ks_migrations, err))
+        return ks_fail(err, err->code, "%s: %s", store->path, err->message);
+    return 0;
+}
+
+static int open_shared(struct ks_store *store, const char *url, struct ks_error *err)
+{
+    if (ks_text_set(&store->url, url, err) || ks_db_connect(store->idle, url, err))
+        return -1;
+    store->idle_count = 1;
+    return ks_migrate(store->idle[0], ks_migrations, err);
+}
+
+int ks_store_open(struct ks_store **out, const char *folder, const char *url, struct ks_error *err)
 {
     struct ks_store *store = *out = calloc(1, sizeof *store);
     if (!store)
         return ks_fail_memory(err);
-    /* A leading "./" keeps SQLite from reading a folder called "file:..." as a URI. */
-    snprintf(store->path, sizeof store->path, "%s%s/kernscope.db", *folder == '/' ? "" : "./",
-             folder);
     pthread_mutex_init(&store->lock, NULL);
     pthread_cond_init(&store->written, NULL);
-    pthread_cond_init(&store->reader_free, NULL);
+    pthread_cond_init(&store->connection_free, NULL);
     store->waiting_end = &store->waiting;
-    if (!ks_db_open(&store->writer, store->path, true, err) &&
-        !ks_migrate(store->writer, ks_migrations, err))
+    if (url ? !open_shared(store, url, err) : !open_file(store, folder, err))
         return 0;
-    ks_error_set(err, err->code, "%s: %s", store->path, err->message);
     ks_store_close(store);
     *out = NULL;
     return -1;
@@ -55,35 +72,92 @@ void ks_store_close(struct ks_store *store)
 {
     if (!store)
         return;
+    ks_store_unsubscribe(store);
     while (store->idle_count)
-        ks_db_close(store->idle_readers[--store->idle_count]);
+        ks_db_close(store->idle[--store->idle_count]);
     ks_db_close(store->writer);
-    pthread_cond_destroy(&store->reader_free);
+    pthread_cond_destroy(&store->connection_free);
     pthread_cond_destroy(&store->written);
     pthread_mutex_destroy(&store->lock);
+    free(store->url);
     free(store);
+}
+
+bool ks_store_is_shared(const struct ks_store *store)
+{
+    return store->url;
+}
+
+int ks_store_subscribe(struct ks_store *store, ks_news_reader *read, void *context,
+                       struct ks_error *err)
+{
+    pthread_mutex_lock(&store->lock);
+    int status = ks_news_start(&store->news, store->url, read, context, err);
+    pthread_mutex_unlock(&store->lock);
+    return status;
+}
+
+void ks_store_unsubscribe(struct ks_store *store)
+{
+    pthread_mutex_lock(&store->lock);
+    struct ks_news *news = store->news;
+    store->news = NULL;
+    pthread_mutex_unlock(&store->lock);
+    ks_news_stop(news);
+}
+
+/* An idle connection may have outlived its server, which shows only now. */
+static int begin(struct ks_db **db, struct ks_store *store, bool writing, struct ks_error *err)
+{
+    if (*db && !ks_db_begin(*db, writing, err))
+        return 0;
+    ks_db_close(*db);
+    if (store->url ? ks_db_connect(db, store->url, err) : ks_db_open(db, store->path, false, err))
+        return -1;
+    return ks_db_begin(*db, writing, err);
+}
+
+static int run_pooled(struct ks_store *store, bool writing, ks_store_work *work, void *context,
+                      struct ks_error *err)
+{
+    pthread_mutex_lock(&store->lock);
+    while (store->busy[writing] == (writing ? MAX_WRITERS : MAX_READERS))
+        pthread_cond_wait(&store->connection_free, &store->lock);
+    store->busy[writing]++;
+    struct ks_db *db = store->idle_count ? store->idle[--store->idle_count] : NULL;
+    pthread_mutex_unlock(&store->lock);
+
+    int status, tries = 0;
+    do
+        status = begin(&db, store, writing, err) ? -1 : ks_db_end(db, work(db, context, err), err);
+    while (status && writing && db && db->collided && ++tries < MAX_COLLISIONS);
+    if (db && db->lost) {
+        ks_db_close(db);
+        db = NULL;
+    }
+
+    pthread_mutex_lock(&store->lock);
+    if (db)
+        store->idle[store->idle_count++] = db;
+    store->busy[writing]--;
+    pthread_cond_broadcast(&store->connection_free);
+    pthread_mutex_unlock(&store->lock);
+    return status;
 }
 
 int ks_store_read(struct ks_store *store, ks_store_work *work, void *context, struct ks_error *err)
 {
-    pthread_mutex_lock(&store->lock);
-    while (store->reading == MAX_READERS)
-        pthread_cond_wait(&store->reader_free, &store->lock);
-    store->reading++;
-    struct ks_db *db = store->idle_count ? store->idle_readers[--store->idle_count] : NULL;
-    pthread_mutex_unlock(&store->lock);
+    return run_pooled(store, false, work, context, err);
+}
 
-    int status = (!db && ks_db_open(&db, store->path, false, err)) || ks_db_begin(db, false, err)
-                     ? -1
-                     : ks_db_end(db, work(db, context, err), err);
+static int read_clock(struct ks_db *db, void *now, struct ks_error *err)
+{
+    return ks_db_int(now, db, "SELECT " KS_NOW, KS_NO_ARGS, err);
+}
 
-    pthread_mutex_lock(&store->lock);
-    if (db)
-        store->idle_readers[store->idle_count++] = db;
-    store->reading--;
-    pthread_cond_signal(&store->reader_free);
-    pthread_mutex_unlock(&store->lock);
-    return status;
+int ks_store_now(int64_t *wall_ns, struct ks_store *store, struct ks_error *err)
+{
+    return ks_store_read(store, read_clock, wall_ns, err);
 }
 
 /* A failed write is undone alone. Returns -1 only if the whole transaction is lost. */
@@ -115,9 +189,12 @@ static void run_batch(struct ks_db *db, struct write *batch)
     }
 }
 
-/* Whoever finds the writer free commits everything that is waiting, with one sync of the disk. */
+/* Whoever finds SQLite's writer free commits everything that is waiting, with one sync of the disk.
+ * PostgreSQL groups commits by itself. */
 int ks_store_write(struct ks_store *store, ks_store_work *work, void *context, struct ks_error *err)
 {
+    if (store->url)
+        return run_pooled(store, true, work, context, err);
     struct write mine = {work, context, err, .status = -1};
     pthread_mutex_lock(&store->lock);
     *store->waiting_end = &mine;
@@ -132,6 +209,8 @@ int ks_store_write(struct ks_store *store, ks_store_work *work, void *context, s
         pthread_mutex_unlock(&store->lock);
         run_batch(store->writer, batch);
         pthread_mutex_lock(&store->lock);
+        if (store->news && store->writer->unsent.count)
+            ks_news_post(store->news, &store->writer->unsent);
         for (; batch; batch = batch->next)
             batch->done = true;
         store->writing = false;

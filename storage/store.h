@@ -1,18 +1,29 @@
-/* The store: one writer, which groups commits, and a small pool of readers. Safe from any thread.
- */
+/* The store: SQLite for one machine, with one writer that groups commits, or PostgreSQL for a
+ * fleet. Both have a small pool of connections. Safe from any thread. */
 #ifndef KS_STORE_H
 #define KS_STORE_H
-#include "core/error.h"
+#include "storage/news.h"
 
 struct ks_store;
 struct ks_db;
 
-/* Creates or migrates kernscope.db in the folder. Other processes may have it open too. */
-int ks_store_open(struct ks_store **out, const char *folder, struct ks_error *err);
-void ks_store_close(struct ks_store *store); /* accepts NULL */
+/* Creates or migrates the PostgreSQL database at `url`, or if that is NULL kernscope.db in the
+ * folder. Other processes may have it open too. While a database is away, every call on the store
+ * gives KS_E_UNAVAILABLE. */
+int ks_store_open(struct ks_store **out, const char *folder, const char *url, struct ks_error *err);
+void ks_store_close(struct ks_store *store);           /* accepts NULL */
+bool ks_store_is_shared(const struct ks_store *store); /* it is PostgreSQL */
+int ks_store_now(int64_t *wall_ns, struct ks_store *store, struct ks_error *err); /* its clock */
 
-/* For storage/ itself. The work sees one snapshot. A write happens whole or not at all, is durable
- * on return, and may run on another caller's thread. */
+/* Hands the news of every daemon's writes to one reader, from the first call until the second. */
+int ks_store_subscribe(struct ks_store *store, ks_news_reader *read, void *context,
+                       struct ks_error *err);
+void ks_store_unsubscribe(struct ks_store *store);
+
+/* For storage/ itself. A read sees one snapshot. A write happens whole or not at all, is durable
+ * on return, and may run on another caller's thread. It is run again if it collides with another,
+ * so it must set its results and not add to them. If the connection is lost while it commits, it
+ * fails although it may have happened. */
 typedef int ks_store_work(struct ks_db *db, void *context, struct ks_error *err);
 int ks_store_read(struct ks_store *store, ks_store_work *work, void *context, struct ks_error *err);
 int ks_store_write(struct ks_store *store, ks_store_work *work, void *context,

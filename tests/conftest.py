@@ -8,11 +8,14 @@ import pytest
 
 pytest.register_assert_rewrite("contract", "rig")
 
+from fleet import Fleet  # noqa: E402
+from postgres import Postgres  # noqa: E402
 from rig import Gate, Lab, adopt_orphans  # noqa: E402
 
 
 def pytest_addoption(parser):
     parser.addoption("--build-dir", default="build", help="the folder that holds kernscope")
+    parser.addoption("--store", choices=["sqlite", "postgresql"], default="sqlite", help="of labs")
 
 
 @pytest.hookimpl(optionalhook=True)
@@ -48,17 +51,38 @@ def unsanitized(build):
         pytest.skip("runs on the plain build only")
 
 
+@pytest.fixture(scope="session")
+def postgres():
+    """A server that tests share, and so do not stop."""
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def new_store(request):
+    """Gives the address of an empty database, or None for SQLite, as --store says."""
+    if request.config.getoption("--store") == "sqlite":
+        return lambda: None
+    return request.getfixturevalue("postgres").new_database
+
+
 @pytest.fixture
-def lab(build, tmp_path_factory):
+def fleet(build, tmp_path_factory, postgres):
+    with Fleet(build, tmp_path_factory.mktemp("fleet"), postgres) as made:
+        yield made
+
+
+@pytest.fixture
+def lab(build, tmp_path_factory, new_store):
     """A store of the test's own."""
-    with Lab(build, tmp_path_factory.mktemp("lab")) as made:
+    with Lab(build, tmp_path_factory.mktemp("lab"), new_store()) as made:
         yield made
 
 
 @pytest.fixture(scope="module")
-def shared_lab(build, tmp_path_factory):
+def shared_lab(build, tmp_path_factory, new_store):
     """A store for all the tests of a file."""
-    with Lab(build, tmp_path_factory.mktemp("shared")) as made:
+    with Lab(build, tmp_path_factory.mktemp("shared"), new_store()) as made:
         yield made
 
 

@@ -18,10 +18,11 @@ MAY_USE = {
 }
 # A header that matches may be included only under those paths.
 CONFINED: dict[str, tuple[str, ...]] = {
-    r"sqlite3\.h": ("storage/db.c", "collectors/import/database"),
-    r"storage/(db|rows|schema)\.h": ("storage/",),
+    r"sqlite3\.h": ("storage/db_sqlite.c", "collectors/import/database"),
+    r"libpq-fe\.h": ("storage/db_postgres",),
+    r"storage/(db|driver|rows|schema)\.h": ("storage/",),
     r"microhttpd\.h": ("api/",),
-    r"curl/.*": ("cli/",),
+    r"curl/.*": ("cli/", "daemon/webhook"),
     r"(cuda|cupti|cublas|cusparse|cudnn|nvml|dnnl|dlfcn).*\.h": ("collectors/",),
 }
 INCLUDE = re.compile(r'\s*#\s*include\s*([<"])([^>"]+)')

@@ -58,7 +58,7 @@ need_build_tools() {
     need_packages cc:gcc stdio.h:libc6-dev cmake:cmake ninja:ninja-build pkg-config:pkg-config \
         pc/jansson:libjansson-dev pc/sqlite3:libsqlite3-dev pc/libmicrohttpd:libmicrohttpd-dev \
         pc/libcurl:libcurl4-gnutls-dev pc/gnutls:libgnutls28-dev pc/inih:libinih-dev \
-        pc/libzstd:libzstd-dev pc/zlib:zlib1g-dev pc/libxxhash:libxxhash-dev
+        pc/libzstd:libzstd-dev pc/zlib:zlib1g-dev pc/libxxhash:libxxhash-dev pc/libpq:libpq-dev
     need_packages dnnl.h:libdnnl-dev || echo "Going on without oneDNN, so without gemm and conv on the CPU." >&2
     need_packages /usr/share/javascript/chart.js:libjs-chart.js ||
         echo "Going on without Chart.js, so without the dashboard's charts." >&2

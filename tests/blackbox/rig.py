@@ -15,6 +15,7 @@ from pathlib import Path
 
 import pytest
 
+import postgres
 from contract import CheckedDaemon
 from harness import clean_environment
 
@@ -69,10 +70,13 @@ def printed_reports(output):
 
 
 class Lab:
-    """One store, and the daemons and clients that use it. Leaving it checks them all."""
+    """One store, and the daemons and clients that use it. Leaving it checks them all.
 
-    def __init__(self, build, folder):
-        self.build, self.folder = build, folder
+    The store is the PostgreSQL database at `url`, or else SQLite. Labs with one `url` are a fleet.
+    """
+
+    def __init__(self, build, folder, url=None):
+        self.build, self.folder, self.url = build, folder, url
         self.program = build / "kernscope"
         self.data = folder / "data"
         self.store = self.data / "kernscope.db"
@@ -88,6 +92,8 @@ class Lab:
             "KS_STANDIN_DIR": str(self.model),
         }
         self.env = {**self.passed, "HOME": str(folder), "KERNSCOPE_LOCK_DIR": str(folder)}
+        if url:
+            self.env["KERNSCOPE_STORE"] = url
         self.worker_flags = ["--scratch", str(self.scratch), "--pass-env", ",".join(self.passed)]
         self.daemons = []
 
@@ -187,6 +193,8 @@ class Lab:
         return json.loads(made.stdout)
 
     def sql(self, statement):
+        if self.url:
+            return postgres.sql(self.url, statement)
         with contextlib.closing(sqlite3.connect(self.store, isolation_level=None)) as store:
             return store.execute(statement).fetchall()
 

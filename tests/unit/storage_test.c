@@ -1,6 +1,7 @@
 #include "core/text.h"
+#include "storage/claim.h"
 #include "storage/jobs.h"
-#include "storage/queue.h"
+#include "storage/nodes.h"
 #include "storage/runs.h"
 #include "storage/schema.h"
 #include "tests/unit/support.h"
@@ -22,8 +23,8 @@ static int set_up(__attribute__((unused)) void **state)
     json_auto_t *request = parse("{'workload':'gemm','compare':[{},{}]}");
     struct ks_node node = {.host = "host"};
     snprintf(folder, sizeof folder, "/tmp/kernscope-test-XXXXXX");
-    return !mkdtemp(folder) || ks_store_open(&store, folder, &err) ||
-           ks_queue_join(store, &node, &err) ||
+    return !mkdtemp(folder) || ks_store_open(&store, folder, NULL, &err) ||
+           ks_nodes_join(store, &node, &err) ||
            ks_queue_add_device(&device_id, store, node.id, &cpu, &err) ||
            ks_jobspec_parse(&spec, request, &err);
 }
@@ -84,7 +85,7 @@ TEST(the_arms_of_a_point_commit_together)
 TEST(an_earlier_attempt_or_a_cancelled_job_cannot_write)
 {
     struct ks_lease stale = claim_new_job(), fresh = {.length_ns = KS_S};
-    assert_ok(ks_queue_join(store, &(struct ks_node){.host = "renamed"}, &err) ||
+    assert_ok(ks_nodes_join(store, &(struct ks_node){.host = "renamed"}, &err) ||
               ks_queue_claim(&fresh, store, &cpu, device_id, &err));
     assert_true(fresh.job == stale.job && fresh.attempt == stale.attempt + 1);
     assert_fails(commit_point(&stale, 2), KS_E_CONFLICT, "no longer");

@@ -110,7 +110,8 @@ static void open_store(void)
     run.head.labels = parse("{'gone':1,'step':1}");
     snprintf(folder, sizeof folder, "/tmp/kernscope-test-XXXXXX");
     assert_non_null(mkdtemp(folder));
-    assert_ok(ks_store_open(&store, folder, &err) || ks_runs_import(store, &run, &known, 1, &err) ||
+    assert_ok(ks_store_open(&store, folder, NULL, &err) ||
+              ks_runs_import(store, &run, &known, 1, &err) ||
               ks_boards_add(&id, store, "first", &err) || save("a") || save("b") ||
               ks_store_write(store, add_triggers, NULL, &err));
     ks_run_clear(&run);

@@ -17,7 +17,7 @@ static sem_t arrived, released;
 static int set_up(__attribute__((unused)) void **state)
 {
     struct ks_run run = make_run(1, "{}", "p", NULL, 0);
-    bool known, failed = !mkdtemp(folder) || ks_store_open(&store, folder, &err);
+    bool known, failed = !mkdtemp(folder) || ks_store_open(&store, folder, NULL, &err);
     for (int64_t ns = 0; !failed && ns < BLOCKS; ns++)
         failed = ks_events_pack(
             &run.timeline, &(struct ks_event){.name = "k", .start_ns = ns, .end_ns = ns}, 1, &err);

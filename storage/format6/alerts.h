@@ -1,0 +1,1 @@
+#define KS_FORMAT_6_ALERTS ""
