@@ -10,7 +10,7 @@
 
 enum { RECONNECT_MS = 1000, EVERY_TOPIC = (1U << KS_TOPICS) - 1 };
 
-const char *const ks_topic_names[] = {"queue", "job", "node", "schedule", "alert", NULL};
+const char *const ks_topic_names[] = {"queue", "job", "node", "schedule", "alert", "message", NULL};
 
 struct ks_news {
     const char *url;

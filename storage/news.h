@@ -9,7 +9,8 @@ enum ks_topic {
     KS_NEWS_JOB,      /* that job has ended */
     KS_NEWS_NODE,     /* that node was drained, or is to work again */
     KS_NEWS_SCHEDULE, /* the schedules changed */
-    KS_NEWS_ALERT,    /* there is something to check or to send */
+    KS_NEWS_ALERT,    /* there are runs to check */
+    KS_NEWS_MESSAGE,  /* there is something for webhooks */
     KS_TOPICS
 };
 extern const char *const ks_topic_names[];
