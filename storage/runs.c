@@ -50,6 +50,20 @@ static int index_run(struct ks_db *db, const struct ks_run_head *head, struct ks
     return index_key(db, head->id, "device", head->device_name, NAN, err);
 }
 
+static int await_history(struct ks_db *db, int64_t run, struct ks_error *err)
+{
+    return ks_db_run(db, "INSERT INTO unindexed_runs (run) VALUES (?1)", KS_ARGS(ks_int(run)), err);
+}
+
+/* A fleet polls, since news of every run would wake every daemon. */
+static int announce(struct ks_db *db, int64_t run, struct ks_error *err)
+{
+    if (await_history(db, run, err) ||
+        ks_db_run(db, "INSERT INTO unchecked_runs (run) VALUES (?1)", KS_ARGS(ks_int(run)), err))
+        return -1;
+    return ks_db_is_shared(db) ? 0 : ks_db_notify(db, KS_NEWS_ALERT, KS_NULL, err);
+}
+
 int ks_runs_insert(struct ks_db *db, struct ks_run *run, struct ks_error *err)
 {
     struct ks_run_head *head = &run->head;
@@ -59,7 +73,7 @@ int ks_runs_insert(struct ks_db *db, struct ks_run *run, struct ks_error *err)
         if (ks_rows_insert_children(db, ks_run_parts[part].name, head->id, ks_run_list(run, part),
                                     err))
             return -1;
-    return index_run(db, head, err);
+    return index_run(db, head, err) ? -1 : announce(db, head->id, err);
 }
 
 struct import {
@@ -159,7 +173,7 @@ static int relabel(struct ks_db *db, void *context, struct ks_error *err)
     bool failed = ks_buf_check(&text, "labels", err) ||
                   ks_db_run(db, "UPDATE runs SET labels = ?1 WHERE id = ?2",
                             KS_ARGS(ks_text(text.data), ks_int(head->id)), err) ||
-                  index_run(db, head, err);
+                  index_run(db, head, err) || await_history(db, head->id, err);
     ks_buf_free(&text);
     return failed ? -1 : 0;
 }
