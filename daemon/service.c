@@ -26,7 +26,7 @@ struct ks_service {
     const struct ks_settings *settings;
     int lock_fd;
     struct ks_store *store;
-    struct ks_node node;
+    struct ks_member node;
     struct ks_inventory inventory;
     pthread_mutex_t inventory_lock; /* a lost GPU changes its "available" and "reason" */
     struct ks_runner **runners;
@@ -68,6 +68,7 @@ int ks_service_open(struct ks_service **out, const struct ks_settings *settings,
     ks_waiters_init(&service->waiters, settings->max_connections / 2);
     ks_host_name(service->inventory.host, settings);
     service->node.host = service->inventory.host;
+    service->node.labels = settings->labels;
     if (!ks_models_check_folders(settings, err) && !lock_folder(service, err) &&
         !ks_store_open(&service->store, settings->data, settings->store, err) &&
         !ks_nodes_join(service->store, &service->node, err) &&

@@ -1,5 +1,6 @@
 #include "daemon/settings.h"
 
+#include "core/node.h"
 #include "core/paths.h"
 #include "core/recipe.h"
 #include "core/text.h"
@@ -26,6 +27,12 @@ const struct ks_param ks_setting_table[] = {
      .min = 1, .max = 255},
     {"node_labels", KS_P_TEXT, NULL, "For jobs' targets, as KEY=VALUE separated by commas",
      .min = 1, .max = 4096},
+    {"heartbeat_s", KS_P_REAL, "5", "Seconds between a fleet node's signs of life", .min = 0.05,
+     .max = 600},
+    {"spool_mb", KS_P_INT, "1024", "Results that may wait on disk while the database is away",
+     .min = 1, .max = 1 << 20},
+    {"until_idle", KS_P_BOOL, "false",
+     .help = "Work on the allocated GPUs, and exit when no job is left for them"},
     {"scratch", KS_P_TEXT, NULL, "Where workers get their folders; by default $TMPDIR or /tmp",
      .min = 1, .max = PATH_MAX - 64},
     {"require_tokens", KS_P_BOOL, "false", .help = "Need tokens on loopback too, from the start"},
@@ -236,6 +243,9 @@ int ks_settings_load(struct ks_settings *settings, json_t *flags, struct ks_erro
         .store = ks_json_text(values, "store"),
         .node_name = ks_json_text(values, "node_name"),
         .node_labels = ks_json_text(values, "node_labels"),
+        .heartbeat_s = ks_json_real(values, "heartbeat_s"),
+        .spool_mb = ks_json_int(values, "spool_mb"),
+        .until_idle = json_is_true(json_object_get(values, "until_idle")),
         .scratch = ks_json_text(values, "scratch"),
         .devices = ks_json_text(values, "devices"),
         .library_path = ks_json_text(values, "library_path"),
@@ -262,7 +272,8 @@ int ks_settings_load(struct ks_settings *settings, json_t *flags, struct ks_erro
                            (int)length, folder);
         folder += length + (folder[length] == ':');
     }
-    if (collect_for_tools(settings, err) || ks_recipes_load(&settings->recipes, values, err))
+    if (ks_node_labels_parse(&settings->labels, settings->node_labels, err) ||
+        collect_for_tools(settings, err) || ks_recipes_load(&settings->recipes, values, err))
         return -1;
     return settings->data ? 0 : ks_fail(err, KS_E_INVALID, "HOME is not set, so give --data DIR");
 }
@@ -271,6 +282,7 @@ void ks_settings_clear(struct ks_settings *settings)
 {
     json_decref(settings->values);
     json_decref(settings->recipes);
+    json_decref(settings->labels);
     json_decref(settings->for_tools);
     *settings = (struct ks_settings){0};
 }

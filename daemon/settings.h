@@ -12,6 +12,10 @@ struct ks_settings {
     json_t *recipes;   /* as core/recipe.h loads them; NULL for none */
     const char *listen, *data, *scratch, *devices, *library_path, *pass_env, *lock_dir, *model_dirs;
     const char *store, *node_name, *node_labels;
+    json_t *labels; /* node_labels, as an object of strings */
+    double heartbeat_s;
+    int64_t spool_mb;
+    bool until_idle;
     bool require_tokens, allow_commands;
     int64_t cpu_threads, max_queued, max_connections, max_upload_mb, max_uploads;
     int64_t program_memory_mb, program_scratch_mb, lock_clocks_mhz;

@@ -1,17 +1,43 @@
-/* The machines on a store. */
+/* The nodes on a store, as clients and other queries see them. */
 #ifndef KS_STORAGE_NODES_H
 #define KS_STORAGE_NODES_H
+#include "core/node.h"
+#include "storage/db.h"
 #include "storage/store.h"
+
+/* Expressions over a row of the table `nodes`, under that name. A node is silent only once a sweep
+ * has found it so, and therefore never merely because the database was away. One that was copied
+ * from SQLite and has not joined yet has left, and so has one that is forgotten. */
+#define KS_NODE_IS_KNOWN "(nodes.forgotten_at IS NULL)"
+#define KS_NODE_HAS_LEFT \
+    "(nodes.left_at IS NOT NULL" KS_SHARED_ONLY("OR nodes.heard_at IS NULL") ")"
+#define KS_NODE_IS_ALIVE "(NOT " KS_NODE_HAS_LEFT " AND nodes.silent_at IS NULL)"
+#define KS_NODE_TAKES_WORK "(" KS_NODE_IS_ALIVE " AND nodes.drained_at IS NULL)"
+#define KS_NODE_RUNNING \
+    "(SELECT count(*) FROM devices AS its JOIN tasks AS held ON held.device = its.id" \
+    " WHERE its.node = nodes.id AND held.state <> 'done' AND held.state = 'running')"
+#define KS_NODE_STATE \
+    "(CASE WHEN " KS_NODE_HAS_LEFT " THEN 'left' WHEN nodes.silent_at IS NOT NULL THEN 'silent'" \
+    " WHEN nodes.drained_at IS NULL THEN 'up' WHEN " KS_NODE_RUNNING " > 0 THEN 'draining'" \
+    " ELSE 'drained' END)"
+
+/* Appends struct ks_node by id, without the forgotten. `state` and `after` may be KS_NULL, and
+ * `host` NULL. */
+int ks_nodes_list(struct ks_list *out, struct ks_store *store, int64_t state, const char *host,
+                  int64_t after, int64_t limit, struct ks_error *err);
+int ks_nodes_get(struct ks_node *out, struct ks_store *store, int64_t id, struct ks_error *err);
+int ks_nodes_count(int64_t out[KS_NODE_STATES], struct ks_store *store, struct ks_error *err);
 
 /* A job that has been running through this many crashes of its daemon is not started again. */
 enum { KS_MAX_CRASHES = 3 };
 
 /* Registers the machine that owns this store, and takes back the tasks that its last daemon left
  * running. Only the holder of the data folder's lock may call it. */
-struct ks_node {
+struct ks_member {
     const char *host;
-    int64_t id;    /* out */
-    char uuid[40]; /* out */
+    const json_t *labels; /* or NULL */
+    int64_t id;           /* out */
+    char uuid[40];        /* out */
 };
-int ks_nodes_join(struct ks_store *store, struct ks_node *node, struct ks_error *err);
+int ks_nodes_join(struct ks_store *store, struct ks_member *node, struct ks_error *err);
 #endif

@@ -21,7 +21,7 @@ static int64_t device_id;
 static int set_up(__attribute__((unused)) void **state)
 {
     json_auto_t *request = parse("{'workload':'gemm','compare':[{},{}]}");
-    struct ks_node node = {.host = "host"};
+    struct ks_member node = {.host = "host"};
     snprintf(folder, sizeof folder, "/tmp/kernscope-test-XXXXXX");
     return !mkdtemp(folder) || ks_store_open(&store, folder, NULL, &err) ||
            ks_nodes_join(store, &node, &err) ||
@@ -85,7 +85,7 @@ TEST(the_arms_of_a_point_commit_together)
 TEST(an_earlier_attempt_or_a_cancelled_job_cannot_write)
 {
     struct ks_lease stale = claim_new_job(), fresh = {.length_ns = KS_S};
-    assert_ok(ks_nodes_join(store, &(struct ks_node){.host = "renamed"}, &err) ||
+    assert_ok(ks_nodes_join(store, &(struct ks_member){.host = "renamed"}, &err) ||
               ks_queue_claim(&fresh, store, &cpu, device_id, &err));
     assert_true(fresh.job == stale.job && fresh.attempt == stale.attempt + 1);
     assert_fails(commit_point(&stale, 2), KS_E_CONFLICT, "no longer");
