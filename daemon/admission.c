@@ -69,6 +69,20 @@ int ks_admit(struct ks_admission *job, struct ks_service *service, json_t *reque
     return place(job, service, err);
 }
 
+void ks_admission_clear(struct ks_admission *job)
+{
+    ks_jobspec_clear(&job->spec);
+}
+
+struct ks_submission ks_admission_submission(const struct ks_admission *job,
+                                             const struct ks_settings *settings,
+                                             const struct ks_caller *caller)
+{
+    return (struct ks_submission){&job->spec, job->target,
+                                  *job->note.message ? job->note.message : NULL, caller->token,
+                                  .max_queued = settings->max_queued};
+}
+
 /* Takes the member that a field names out of a job, unless the others' meaning hangs on it. */
 static bool set_aside(json_t *request, const char *field)
 {

@@ -283,15 +283,14 @@ int ks_service_submit(int64_t *id, bool *replayed, struct ks_service *service, j
                       const struct ks_caller *caller, const char *key, struct ks_error *err)
 {
     struct ks_admission job;
-    struct ks_submission submission = {&job.spec, .owner = caller->token, .idempotency_key = key,
-                                       .max_queued = service->settings->max_queued};
+    struct ks_submission submission;
     bool failed = ks_admit(&job, service, request, caller, err);
     if (!failed) {
-        submission.target = job.target;
-        submission.note = *job.note.message ? job.note.message : NULL;
+        submission = ks_admission_submission(&job, service->settings, caller);
+        submission.idempotency_key = key;
         failed = ks_jobs_submit(service->store, &submission, err);
     }
-    ks_jobspec_clear(&job.spec);
+    ks_admission_clear(&job);
     if (failed)
         return -1;
     *id = submission.id;

@@ -104,7 +104,7 @@ static int insert_job(struct ks_db *db, void *context, struct ks_error *err)
     return submission->note ? ks_jobs_add_log(db, submission->id, now, submission->note, err) : 0;
 }
 
-int ks_jobs_submit(struct ks_store *store, struct ks_submission *submission, struct ks_error *err)
+int ks_jobs_insert(struct ks_db *db, struct ks_submission *submission, struct ks_error *err)
 {
     struct ks_buf spec = KS_BUF(MAX_SPEC_BYTES), key = KS_BUF(MAX_SPEC_BYTES);
     ks_json_write(&spec, submission->spec->json, JSON_COMPACT);
@@ -113,10 +113,21 @@ int ks_jobs_submit(struct ks_store *store, struct ks_submission *submission, str
                       submission->idempotency_key);
     struct new_job job = {submission, spec.data, key.data, ""};
     bool failed = ks_buf_check(&spec, "the job", err) || ks_buf_check(&key, "the key", err) ||
-                  ks_uuid_new(job.uuid, err) || ks_store_write(store, insert_job, &job, err);
+                  ks_uuid_new(job.uuid, err) || ks_db_lock(db, "queue", err) ||
+                  insert_job(db, &job, err);
     ks_buf_free(&spec);
     ks_buf_free(&key);
     return failed ? -1 : 0;
+}
+
+static int submit(struct ks_db *db, void *submission, struct ks_error *err)
+{
+    return ks_jobs_insert(db, submission, err);
+}
+
+int ks_jobs_submit(struct ks_store *store, struct ks_submission *submission, struct ks_error *err)
+{
+    return ks_store_write(store, submit, submission, err);
 }
 
 struct lookup {

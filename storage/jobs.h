@@ -37,7 +37,10 @@ int ks_jobs_log(struct ks_list *out, struct ks_store *store, int64_t id, int64_t
  * a job that ended otherwise is a conflict. */
 int ks_jobs_cancel(struct ks_store *store, int64_t id, struct ks_error *err);
 
-/* For storage/ itself. */
+/* For storage/ itself. The first is ks_jobs_submit within the caller's write. When the queue is
+ * full (KS_E_BUSY) or the key is taken (KS_E_CONFLICT), it has written nothing, and the write may
+ * go on. It holds a lock that all submissions need until the write ends. */
+int ks_jobs_insert(struct ks_db *db, struct ks_submission *submission, struct ks_error *err);
 int ks_jobs_add_log(struct ks_db *db, int64_t id, int64_t at, const char *text,
                     struct ks_error *err);
 int ks_jobs_end(struct ks_db *db, int64_t id, enum ks_job_state state, const char *error,
