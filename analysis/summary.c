@@ -87,8 +87,8 @@ static bool holds(const struct ks_summary *summary, enum ks_verdict verdict)
 
 static bool searches(const struct ks_selector *selector)
 {
-    return selector &&
-           (selector->term_count || selector->since_ns != KS_NULL || selector->until_ns != KS_NULL);
+    return selector && (selector->term_count || selector->baseline_count ||
+                        selector->since_ns != KS_NULL || selector->until_ns != KS_NULL);
 }
 
 static enum ks_gate gate_of(const struct ks_pair *pair)

@@ -134,15 +134,41 @@ static int compare(json_t **out, const struct files *files, const struct ks_comm
     return failed ? -1 : 0;
 }
 
+static int refuse_baselines(const char *name, struct ks_error *err)
+{
+    return ks_fail(err, KS_E_INVALID,
+                   "a comparison of files has no baselines, so it cannot find @%.80s; import the "
+                   "file and compare on the daemon, or export the baseline's runs",
+                   name);
+}
+
+static int read_selector(struct ks_selector *out, const char *text, const char *what,
+                         struct ks_error *err)
+{
+    if (ks_selector_parse(out, text, what, err))
+        return -1;
+    return out->baseline_count ? refuse_baselines(out->baselines[0], err) : 0;
+}
+
+static int check_words(const struct ks_command *command, struct ks_error *err)
+{
+    const char *word;
+    for (size_t i = 0; (word = ks_command_word(command, i)); i++)
+        if (*word == '@' && !ks_word_is_path(word))
+            return refuse_baselines(word + 1, err);
+    return 0;
+}
+
 int ks_compare_files(json_t **out, const struct ks_command *command, struct ks_error *err)
 {
     const json_t *options = command->options;
     struct files files = {.count = json_array_size(command->words),
                           .heads = {KS_LIST(ks_run_schema), KS_LIST(ks_run_schema)}};
     bool failed =
-        ks_selector_parse(&files.where, ks_json_text(options, "where"), "--where", err) ||
-        ks_selector_parse(&files.selectors[0], ks_json_text(options, "base"), "--base", err) ||
-        ks_selector_parse(&files.selectors[1], ks_json_text(options, "test"), "--test", err) ||
+        check_words(command, err) ||
+        read_selector(&files.where, ks_json_text(options, "where"), "--where", err) ||
+        read_selector(&files.selectors[0], ks_json_text(options, "base"), "--base", err) ||
+        read_selector(&files.selectors[1], ks_json_text(options, "test"), "--test", err) ||
         open_sides(&files, command, err) || read_sides(&files, command, err) ||
         number_runs(&files, err) || select_side(&files, 0, command, err) ||
         select_side(&files, 1, command, err) || compare(out, &files, command, err);

@@ -116,6 +116,8 @@ static int add_arm(json_t *job, const char *text, struct ks_error *err)
     json_t *arms = section(job, "compare", JSON_ARRAY, err);
     if (!arms || ks_selector_parse(&terms, text, "--arm", err))
         return -1;
+    if (terms.baseline_count)
+        return ks_fail(err, KS_E_INVALID, "--arm: \"@%s\" is not KEY=VALUE", terms.baselines[0]);
     json_t *arm = json_object();
     if (ks_json_push(arms, arm, err))
         return -1;

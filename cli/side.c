@@ -36,6 +36,8 @@ bool ks_word_is_path(const char *word)
     int64_t id;
     struct stat about;
     size_t key = strcspn(word, "=");
+    if (*word == '@' && !word[key]) /* a baseline, unless there is such a file */
+        return !stat(word, &about);
     if (!word[key])
         return *word && !ks_text_int(word, &id);
     /* No key begins as a path does. Otherwise it takes a file that exists, and more of a path than

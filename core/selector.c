@@ -4,6 +4,7 @@
 #include "core/run.h"
 #include "core/text.h"
 
+#include <ctype.h>
 #include <string.h>
 
 /* Copies up to an unescaped character of `stops`, which it returns and steps over. */
@@ -44,11 +45,24 @@ static int add_term(struct ks_selector *selector, struct ks_term term, const cha
     return 0;
 }
 
+static int add_baseline(struct ks_selector *selector, const char *name, const char *what,
+                        struct ks_error *err)
+{
+    if (ks_selector_check_name(name, err))
+        return ks_fail(err, KS_E_INVALID, "%s: \"@%.80s\" is no baseline, whose %s", what, name,
+                       err->message);
+    if (selector->baseline_count == KS_MAX_BASELINE_TERMS)
+        return ks_fail(err, KS_E_INVALID, "%s has more than the limit of %d baselines", what,
+                       KS_MAX_BASELINE_TERMS);
+    selector->baselines[selector->baseline_count++] = name;
+    return 0;
+}
+
 int ks_selector_parse(struct ks_selector *out, const char *text, const char *what,
                       struct ks_error *err)
 {
     out->run_id = out->since_ns = out->until_ns = KS_NULL;
-    out->term_count = 0;
+    out->term_count = out->baseline_count = 0;
     if (!text || !*text)
         return 0;
     if (strlen(text) > KS_MAX_SELECTOR_BYTES)
@@ -63,7 +77,14 @@ int ks_selector_parse(struct ks_selector *out, const char *text, const char *wha
     for (char stop = ','; stop;) {
         text += strspn(text, " ");
         struct ks_term term = {.key = next};
-        if (take(&text, &next, "=,") != '=' || !*term.key)
+        bool marked = *text == '@';
+        stop = take(&text, &next, "=,");
+        if (marked && stop != '=') {
+            if (add_baseline(out, term.key + 1, what, err))
+                return -1;
+            continue;
+        }
+        if (stop != '=' || !*term.key)
             return ks_fail(err, KS_E_INVALID,
                            "%s: \"%.80s\" is not key=value; a selector is a run id or terms such "
                            "as precision=fp16,m=256, and a comma in a value is written \\,",
@@ -82,6 +103,20 @@ bool ks_selector_names(const struct ks_selector *selector, const char *key)
         if (ks_text_is(selector->terms[i].key, key))
             return true;
     return false;
+}
+
+int ks_selector_check_name(const char *name, struct ks_error *err)
+{
+    size_t length = 0;
+    while (isalnum((unsigned char)name[length]) ||
+           (length && name[length] && strchr("._-", name[length])))
+        length++;
+    if (length && length <= KS_MAX_NAME_BYTES && !name[length])
+        return 0;
+    return ks_fail_at(err, "name",
+                      "name must be 1 to %d ASCII letters, digits, dots, dashes and underscores, "
+                      "and begin with a letter or a digit",
+                      KS_MAX_NAME_BYTES);
 }
 
 bool ks_selector_key_is_reserved(const char *key)

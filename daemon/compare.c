@@ -82,7 +82,8 @@ int ks_select_side(struct ks_list *heads, struct ks_selector *selector, struct k
     if (!heads->count)
         return ks_fail(err, KS_E_NOT_FOUND,
                        "%s: no run matches \"%.200s\"%s; GET /api/v1/runs shows what is stored",
-                       side, text, where->term_count ? " together with where" : "");
+                       side, text,
+                       where->term_count || where->baseline_count ? " together with where" : "");
     if (heads->count > KS_MAX_SELECTED_RUNS)
         return ks_fail(err, KS_E_INVALID,
                        "%s matches more than the limit of %d runs; narrow it with where or since",

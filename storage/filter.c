@@ -1,6 +1,7 @@
 #include "storage/filter.h"
 
 #include "core/text.h"
+#include "storage/baselines.h"
 
 #include <math.h>
 
@@ -43,6 +44,22 @@ void ks_filter_select(struct ks_filter *filter, const struct ks_selector *select
     add_bound(filter, "measured_at <", selector->until_ns);
     for (size_t i = 0; i < selector->term_count; i++)
         add_term(filter, &selector->terms[i]);
+    for (size_t i = 0; i < selector->baseline_count; i++) {
+        filter->baselines[filter->baseline_count++] = selector->baselines[i];
+        ks_buf_printf(&filter->sql,
+                      " AND id IN (SELECT run FROM baseline_runs WHERE baseline ="
+                      " (SELECT id FROM baselines WHERE name = ?%zu))",
+                      ks_filter_bind(filter, ks_text(selector->baselines[i])));
+    }
+}
+
+int ks_filter_check(struct ks_db *db, const struct ks_filter *filter, struct ks_error *err)
+{
+    int64_t id;
+    for (size_t i = 0; i < filter->baseline_count; i++)
+        if (ks_baselines_find(&id, db, filter->baselines[i], KS_E_INVALID, err))
+            return -1;
+    return 0;
 }
 
 /* Writes the pattern for LIKE that finds a word anywhere, and returns its end. */
@@ -98,6 +115,7 @@ int ks_filter_each(struct ks_db *db, const struct ks_filter *filter, struct ks_b
 {
     bool failed = ks_buf_check(&filter->sql, "the selector", err) ||
                   ks_buf_check(statement, "the selector", err) ||
+                  ks_filter_check(db, filter, err) ||
                   ks_db_each(db, statement->data, (struct ks_args){filter->values, filter->count},
                              visit, context, err);
     ks_buf_free(statement);

@@ -7,8 +7,10 @@
 
 struct ks_filter {
     struct ks_buf sql; /* " AND ..." on the table runs, or empty for every run */
-    struct ks_value values[2 * (3 * KS_MAX_TERMS + 3) + KS_MAX_SEARCH_WORDS + 2];
-    size_t count;
+    struct ks_value
+        values[2 * (3 * KS_MAX_TERMS + KS_MAX_BASELINE_TERMS + 3) + KS_MAX_SEARCH_WORDS + 2];
+    size_t count, baseline_count;
+    const char *baselines[2 * KS_MAX_BASELINE_TERMS];
     char patterns[2 * KS_MAX_SEARCH_BYTES + 3 * KS_MAX_SEARCH_WORDS];
 };
 #define KS_FILTER ((struct ks_filter){.sql = KS_BUF(KS_MAX_SQL_BYTES)})
@@ -18,7 +20,9 @@ void ks_filter_select(struct ks_filter *filter, const struct ks_selector *select
 int ks_filter_search(struct ks_filter *filter, const char *search, struct ks_error *err);
 size_t ks_filter_bind(struct ks_filter *filter, struct ks_value value); /* gives N of ?N */
 
-/* Runs a statement that was made from the filter's SQL, and frees its text. */
+/* Fails for a baseline that does not exist, which the SQL alone would take for an empty one. */
+int ks_filter_check(struct ks_db *db, const struct ks_filter *filter, struct ks_error *err);
+/* Checks that, runs a statement that was made from the filter's SQL, and frees its text. */
 int ks_filter_each(struct ks_db *db, const struct ks_filter *filter, struct ks_buf *statement,
                    ks_row_visitor *visit, void *context, struct ks_error *err);
 #endif

@@ -226,6 +226,20 @@ int ks_runs_blocks(struct ks_ints *out, bool *any, struct ks_store *store, int64
     return status;
 }
 
+struct selection {
+    struct ks_list *out;
+    const struct ks_filter *filter;
+};
+
+static int read_selection(struct ks_db *db, void *context, struct ks_error *err)
+{
+    const struct selection *selection = context;
+    const struct ks_filter *filter = selection->filter;
+    return -(ks_filter_check(db, filter, err) ||
+             ks_rows_select(selection->out, db, filter->sql.data,
+                            (struct ks_args){filter->values, filter->count}, err));
+}
+
 int ks_runs_select(struct ks_list *out, struct ks_store *store, const struct ks_selector *selector,
                    const struct ks_selector *also, int64_t limit, struct ks_error *err)
 {
@@ -238,8 +252,7 @@ int ks_runs_select(struct ks_list *out, struct ks_store *store, const struct ks_
                   ks_filter_bind(&filter, ks_int(limit)));
     int status = ks_buf_check(&filter.sql, "the selector", err);
     if (!status)
-        status = ks_store_select(out, store, filter.sql.data,
-                                 &(struct ks_args){filter.values, filter.count}, err);
+        status = ks_store_read(store, read_selection, &(struct selection){out, &filter}, err);
     ks_buf_free(&filter.sql);
     return status;
 }

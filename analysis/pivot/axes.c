@@ -164,7 +164,7 @@ int ks_grid_find_baseline(struct ks_grid *grid, struct ks_error *err)
     if (!name || !columns->count)
         return 0;
     struct ks_selector selector;
-    bool selects = !ks_selector_parse(&selector, name, "baseline", err);
+    bool selects = !ks_selector_parse(&selector, name, "baseline", err) && !selector.baseline_count;
     struct ks_hint hint = {.given = name};
     json_auto_t *labels = json_array(); /* the hint points into them */
     size_t matches = 0;
