@@ -1,5 +1,6 @@
 #include "daemon/duties.h"
 
+#include "daemon/alerts.h"
 #include "daemon/log.h"
 
 #include <errno.h>
@@ -11,6 +12,7 @@
 #include <unistd.h>
 
 static const struct ks_duty *const table[] = {
+    &ks_webhook_duty,
     NULL,
 };
 static const int64_t retry_ns = KS_S;

@@ -4,6 +4,7 @@
 #include "core/paths.h"
 #include "core/recipe.h"
 #include "core/text.h"
+#include "daemon/webhook_file.h"
 
 #include <ctype.h>
 #include <ini.h>
@@ -92,6 +93,12 @@ const struct ks_param ks_setting_table[] = {
      .min = 1, .max = PATH_MAX - 1},
     {"model_dirs", KS_P_TEXT, NULL,
      "Absolute folders whose models jobs may name, separated by colons", .max = MAX_LIST},
+    {"webhooks", KS_P_TEXT, NULL, "A JSON file of the addresses that alerts are sent to", .min = 1,
+     .max = PATH_MAX - 1},
+    {"public_url", KS_P_TEXT, NULL, "The dashboard's address, for the links in alerts", .min = 1,
+     .max = 500},
+    {"alert_check_s", KS_P_REAL, "15", "Seconds between looks for new alerts", .min = 0.05,
+     .max = 3600},
     {"cache_mb", KS_P_INT, "32768", "Exported models and built engines that are kept", .min = 1,
      .max = 1 << 30},
     {0},
@@ -256,6 +263,8 @@ int ks_settings_load(struct ks_settings *settings, json_t *flags, struct ks_erro
         .max_connections = ks_json_int(values, "max_connections"),
         .job_timeout_s = ks_json_real(values, "job_timeout_s"),
         .step_timeout_s = ks_json_real(values, "step_timeout_s"),
+        .public_url = ks_json_text(values, "public_url"),
+        .alert_check_s = ks_json_real(values, "alert_check_s"),
         .lock_dir = ks_json_text(values, "lock_dir"),
         .model_dirs = ks_json_text(values, "model_dirs"),
         .allow_commands = json_is_true(json_object_get(values, "allow_commands")),
@@ -275,6 +284,9 @@ int ks_settings_load(struct ks_settings *settings, json_t *flags, struct ks_erro
     if (ks_node_labels_parse(&settings->labels, settings->node_labels, err) ||
         collect_for_tools(settings, err) || ks_recipes_load(&settings->recipes, values, err))
         return -1;
+    if (ks_webhooks_load(&settings->webhooks, ks_json_text(values, "webhooks"), err) ||
+        (settings->public_url && ks_webhook_check_url(settings->public_url, "public_url", err)))
+        return -1;
     return settings->data ? 0 : ks_fail(err, KS_E_INVALID, "HOME is not set, so give --data DIR");
 }
 
@@ -282,6 +294,7 @@ void ks_settings_clear(struct ks_settings *settings)
 {
     json_decref(settings->values);
     json_decref(settings->recipes);
+    json_decref(settings->webhooks);
     json_decref(settings->labels);
     json_decref(settings->for_tools);
     *settings = (struct ks_settings){0};

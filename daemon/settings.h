@@ -10,6 +10,9 @@ struct ks_settings {
     json_t *values;
     json_t *for_tools; /* those of them that drivers get, with absolute paths */
     json_t *recipes;   /* as core/recipe.h loads them; NULL for none */
+    json_t *webhooks;  /* as daemon/webhook_file.h loads them; likewise */
+    const char *public_url;
+    double alert_check_s;
     const char *listen, *data, *scratch, *devices, *library_path, *pass_env, *lock_dir, *model_dirs;
     const char *store, *node_name, *node_labels;
     json_t *labels; /* node_labels, as an object of strings */

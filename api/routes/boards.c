@@ -32,37 +32,20 @@ static const struct ks_param new_item_fields[] = {ITEM_FIELDS(true), {0}};
 static const struct ks_param item_change_fields[] = {
     ITEM_FIELDS(false), {"before", KS_P_INT, .min = 1, .max = 9e15}, {0}};
 
-/* Fills an empty object with the checked fields. */
-static int read_body(json_t *fields, const struct ks_request *request, const struct ks_param *table,
-                     struct ks_error *err)
-{
-    json_auto_t *body = NULL;
-    if (ks_body_of(&body, request, err))
-        return -1;
-    if (!json_is_object(body))
-        return ks_fail(err, KS_E_INVALID, "the body must be an object, not %s",
-                       ks_json_type_name(body));
-    const char *key;
-    json_t *value;
-    json_object_foreach (body, key, value) {
-        const struct ks_param *param = ks_param_find(table, key, "field", err);
-        bool the_end = ks_text_is(key, "before") && json_is_null(value);
-        json_t *checked = json_null();
-        if (!param || (!the_end && ks_param_check(&checked, param, value, key, err)) ||
-            ks_json_put(fields, key, checked, err))
-            return -1;
-    }
-    return ks_params_complete(fields, table, err);
-}
-
 /* The edit borrows from `fields`. */
 static int read_edit(struct ks_item_edit *edit, json_t *fields, const struct ks_request *request,
                      const struct ks_param *table, struct ks_error *err)
 {
-    if (read_body(fields, request, table, err))
+    json_auto_t *body = NULL;
+    if (ks_body_of(&body, request, err))
+        return -1;
+    bool to_the_end = table == item_change_fields && json_is_null(json_object_get(body, "before"));
+    if (to_the_end)
+        json_object_del(body, "before");
+    if (ks_fields_read(fields, body, table, err))
         return -1;
     *edit = (struct ks_item_edit){ks_json_text(fields, "name"), ks_json_text(fields, "kind"),
-                                  .moves = json_object_get(fields, "before"),
+                                  .moves = to_the_end || json_object_get(fields, "before"),
                                   .before = ks_json_int(fields, "before")};
     if (!edit->kind && !json_object_get(fields, "query") && !json_object_get(fields, "view"))
         return 0;
@@ -92,7 +75,7 @@ KS_HANDLER(post_board)
 {
     json_auto_t *fields = json_object();
     int64_t id;
-    if (read_body(fields, request, board_fields, err) ||
+    if (ks_fields_of(fields, request, board_fields, err) ||
         ks_board_create(&id, request->service, ks_json_text(fields, "name"), err))
         return -1;
     snprintf(reply->location, sizeof reply->location, KS_API "/boards/%lld", (long long)id);
@@ -107,7 +90,7 @@ KS_HANDLER(get_board)
 KS_HANDLER(patch_board)
 {
     json_auto_t *fields = json_object();
-    if (read_body(fields, request, board_fields, err) ||
+    if (ks_fields_of(fields, request, board_fields, err) ||
         ks_board_rename(request->service, request->id, ks_json_text(fields, "name"), err))
         return -1;
     return get_board(reply, request, err);

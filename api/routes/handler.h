@@ -8,6 +8,7 @@
 extern const struct ks_route_group ks_service_routes, ks_devices_routes, ks_jobs_routes,
     ks_suites_routes, ks_runs_routes, ks_run_parts_routes, ks_timeline_routes, ks_imports_routes,
     ks_models_routes, ks_comparisons_routes, ks_tables_routes, ks_boards_routes;
+extern const struct ks_route_group ks_alerts_routes;
 
 #define KS_HANDLER(name) \
     static int name(struct ks_reply *reply, const struct ks_request *request, struct ks_error *err)
@@ -27,6 +28,11 @@ extern const struct ks_route_group ks_service_routes, ks_devices_routes, ks_jobs
 extern const struct ks_param ks_page_query[]; /* of a list that takes nothing else */
 struct ks_page ks_page_of(const struct ks_request *request);
 int ks_body_of(json_t **out, const struct ks_request *request, struct ks_error *err);
+/* Both fill an empty object with the body's checked fields, and the table's defaults. */
+int ks_fields_read(json_t *fields, json_t *body, const struct ks_param *table,
+                   struct ks_error *err);
+int ks_fields_of(json_t *fields, const struct ks_request *request, const struct ks_param *table,
+                 struct ks_error *err);
 
 /* Takes over `json`. NULL means that memory ran out. */
 int ks_reply_json(struct ks_reply *reply, json_t *json, struct ks_error *err);
