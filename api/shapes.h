@@ -13,4 +13,5 @@ struct ks_shape {
 
 extern const struct ks_shape ks_comparison_shapes[], ks_sweep_shapes[], ks_pivot_shapes[],
     ks_model_shapes[];
+extern const struct ks_shape ks_fleet_shapes[];
 #endif
