@@ -81,8 +81,12 @@ int ks_access_identify(struct ks_caller *out, struct ks_store *store, const char
     return status;
 }
 
-static int open_as_owner(struct ks_store **store, const char *folder, struct ks_error *err)
+static int open_store(struct ks_store **store, const struct ks_settings *settings,
+                      struct ks_error *err)
 {
+    const char *folder = settings->data;
+    if (settings->store)
+        return ks_store_open(store, folder, settings->store, err);
     struct stat info;
     if (stat(folder, &info))
         return ks_fail(err, KS_E_NOT_FOUND, "%s: %s; --data names the daemon's folder", folder,
@@ -94,8 +98,8 @@ static int open_as_owner(struct ks_store **store, const char *folder, struct ks_
     return ks_store_open(store, folder, NULL, err);
 }
 
-int ks_access_create(json_t **out, const char *folder, const char *name, const char *scopes,
-                     struct ks_error *err)
+int ks_access_create(json_t **out, const struct ks_settings *settings, const char *name,
+                     const char *scopes, struct ks_error *err)
 {
     unsigned mask;
     unsigned char random[SECRET_BYTES];
@@ -109,8 +113,9 @@ int ks_access_create(json_t **out, const char *folder, const char *name, const c
                                      used ? "," : "", ks_scope_names[i]);
     struct ks_store *store = NULL;
     int64_t id;
-    bool failed = hash_secret(hash, secret, err) || ks_path_make_folders(folder, err) ||
-                  open_as_owner(&store, folder, err) ||
+    bool failed = hash_secret(hash, secret, err) ||
+                  (!settings->store && ks_path_make_folders(settings->data, err)) ||
+                  open_store(&store, settings, err) ||
                   ks_tokens_add(&id, store, name, canonical, hash, err);
     ks_store_close(store);
     if (failed)
@@ -120,22 +125,22 @@ int ks_access_create(json_t **out, const char *folder, const char *name, const c
     return *out ? 0 : ks_fail_memory(err);
 }
 
-int ks_access_list(json_t **out, const char *folder, struct ks_error *err)
+int ks_access_list(json_t **out, const struct ks_settings *settings, struct ks_error *err)
 {
     struct ks_store *store = NULL;
     struct ks_list tokens = KS_LIST(ks_token_schema);
     bool failed =
-        open_as_owner(&store, folder, err) || ks_tokens_list(&tokens, store, INT64_MAX, err);
+        open_store(&store, settings, err) || ks_tokens_list(&tokens, store, INT64_MAX, err);
     *out = failed ? NULL : json_pack("{so sn}", "items", ks_list_to_json(&tokens), "next");
     ks_list_free(&tokens);
     ks_store_close(store);
     return failed ? -1 : *out ? 0 : ks_fail_memory(err);
 }
 
-int ks_access_revoke(const char *folder, int64_t id, struct ks_error *err)
+int ks_access_revoke(const struct ks_settings *settings, int64_t id, struct ks_error *err)
 {
     struct ks_store *store = NULL;
-    bool failed = open_as_owner(&store, folder, err) || ks_tokens_revoke(store, id, err);
+    bool failed = open_store(&store, settings, err) || ks_tokens_revoke(store, id, err);
     ks_store_close(store);
     return failed ? -1 : 0;
 }

@@ -21,11 +21,12 @@ int ks_access_any_token(bool *out, struct ks_store *store, struct ks_error *err)
 int ks_access_identify(struct ks_caller *out, struct ks_store *store, const char *secret,
                        struct ks_error *err);
 
-/* These work on a data folder, whether or not a daemon runs there. Root acts as the folder's owner
- * from then on, so that it leaves no file which the daemon cannot write. Only the first result has
- * the secret, as "token". */
-int ks_access_create(json_t **out, const char *folder, const char *name, const char *scopes,
-                     struct ks_error *err);
-int ks_access_list(json_t **out, const char *folder, struct ks_error *err);
-int ks_access_revoke(const char *folder, int64_t id, struct ks_error *err);
+/* These work on the settings' store, whether or not a daemon uses it. In a data folder, root acts
+ * as its owner from then on, so that it leaves no file which the daemon cannot write. Only the
+ * first result has the secret, as "token". */
+struct ks_settings;
+int ks_access_create(json_t **out, const struct ks_settings *settings, const char *name,
+                     const char *scopes, struct ks_error *err);
+int ks_access_list(json_t **out, const struct ks_settings *settings, struct ks_error *err);
+int ks_access_revoke(const struct ks_settings *settings, int64_t id, struct ks_error *err);
 #endif

@@ -159,12 +159,14 @@ static int unindex_changed(struct ks_db *db, const struct ks_run_head *head, con
     return 0;
 }
 
-/* The run is read within the write, so that no other edit can come between. */
+/* The run is locked and read within the write, so that no other edit can come between. */
 static int relabel(struct ks_db *db, void *context, struct ks_error *err)
 {
     struct relabelling *edit = context;
     struct ks_run_head *head = &edit->run.head;
-    if (get(db, &(struct lookup){&edit->run, edit->id, 0}, err) ||
+    if (ks_db_run(db, "SELECT id FROM runs WHERE id = ?1" KS_FOR_UPDATE, KS_ARGS(ks_int(edit->id)),
+                  err) ||
+        get(db, &(struct lookup){&edit->run, edit->id, 0}, err) ||
         unindex_changed(db, head, edit->changes, err) ||
         ks_labels_change(head->labels, edit->changes, head->params, err))
         return -1;

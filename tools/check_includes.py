@@ -19,7 +19,7 @@ MAY_USE = {
 # A header that matches may be included only under those paths.
 CONFINED: dict[str, tuple[str, ...]] = {
     r"sqlite3\.h": ("storage/db_sqlite.c", "collectors/import/database"),
-    r"libpq-fe\.h": ("storage/db_postgres",),
+    r"libpq-fe\.h": ("storage/db_postgres", "storage/postgres_"),
     r"storage/(db|driver|rows|schema)\.h": ("storage/",),
     r"microhttpd\.h": ("api/",),
     r"curl/.*": ("cli/", "daemon/webhook"),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import shutil
 import signal
@@ -38,6 +39,21 @@ def sql(url: str, statement: str, *values: object) -> list[tuple[Any, ...]]:
     with psycopg.connect(url, autocommit=True) as connection:
         cursor = connection.execute(statement.encode(), values or None)
         return cursor.fetchall() if cursor.description else []
+
+
+def dump(url: str) -> bytes:
+    """Every row, as text; nothing if the database is away or gone."""
+    rows = bytearray()
+    with (
+        contextlib.suppress(psycopg.OperationalError),
+        psycopg.connect(url, autocommit=True, connect_timeout=2) as connection,
+    ):
+        tables = "SELECT tablename FROM pg_tables WHERE schemaname = current_schema()"
+        for (table,) in connection.execute(tables).fetchall():
+            with connection.cursor().copy(f'COPY "{table}" TO STDOUT'.encode()) as copy:
+                for row in copy:
+                    rows += row
+    return bytes(rows)
 
 
 class Postgres:

@@ -123,7 +123,8 @@ class Lab:
     def everything_written(self):
         """The daemons' log and the store, which holds what the workers printed."""
         paths = [*self.folder.glob("daemon.log"), *self.data.glob("*")]
-        return b"\n".join(path.read_bytes() for path in paths if path.is_file())
+        files = [path.read_bytes() for path in paths if path.is_file()]
+        return b"\n".join([*files, postgres.dump(self.url) if self.url else b""])
 
     def processes(self):
         mark = f"KS_STANDIN_DIR={self.model}"
