@@ -35,6 +35,7 @@ extern const struct ks_verb ks_serve_verb, ks_submit_verb, ks_suite_verb, ks_job
     ks_cancel_verb, ks_runs_verb, ks_show_verb, ks_compare_verb, ks_export_verb, ks_import_verb,
     ks_token_verb, ks_doctor_verb, ks_trace_verb, ks_classify_verb, ks_table_verb, ks_model_verb,
     ks_label_verb;
+extern const struct ks_verb ks_schedule_verb, ks_baseline_verb;
 extern const struct ks_verb ks_alerts_verb;
 
 /* Takes "--name value" and "--name=value"; a dash in a name stands for an underscore. All

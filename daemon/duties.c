@@ -2,6 +2,7 @@
 
 #include "daemon/alerts.h"
 #include "daemon/log.h"
+#include "daemon/scheduler.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -12,6 +13,7 @@
 #include <unistd.h>
 
 static const struct ks_duty *const table[] = {
+    &ks_schedule_duty,
     &ks_webhook_duty,
     NULL,
 };

@@ -20,7 +20,7 @@ const struct ks_schema ks_failing_schedule_schema =
 #undef KS_RECORD
 
 /* The API describes these, in api/routes/schedules.c. */
-#define KS_RECORD struct ks_schedule
+#define KS_RECORD struct ks_schedule_row
 static const struct ks_field fields[] = {
     KS_FIELD(id, KS_F_INT),
     KS_FIELD(name, KS_F_TEXT),
@@ -98,7 +98,8 @@ static int missing(int64_t id, struct ks_error *err)
                    "there is no schedule %lld; GET /api/v1/schedules lists them", (long long)id);
 }
 
-int ks_schedules_read(struct ks_schedule *out, struct ks_db *db, int64_t id, struct ks_error *err)
+int ks_schedules_read(struct ks_schedule_row *out, struct ks_db *db, int64_t id,
+                      struct ks_error *err)
 {
     if (ks_rows_get(out, &ks_schedule_schema, db, SCHEDULES " WHERE id = ?1", KS_ARGS(ks_int(id)),
                     err))
@@ -108,11 +109,11 @@ int ks_schedules_read(struct ks_schedule *out, struct ks_db *db, int64_t id, str
 
 static int read_one(struct ks_db *db, void *context, struct ks_error *err)
 {
-    struct ks_schedule *out = context;
+    struct ks_schedule_row *out = context;
     return ks_schedules_read(out, db, out->id, err);
 }
 
-int ks_schedules_get(struct ks_schedule *out, struct ks_store *store, int64_t id,
+int ks_schedules_get(struct ks_schedule_row *out, struct ks_store *store, int64_t id,
                      struct ks_error *err)
 {
     out->id = id;
@@ -120,7 +121,8 @@ int ks_schedules_get(struct ks_schedule *out, struct ks_store *store, int64_t id
 }
 
 /* What was checked, such as who owns it, was checked of that revision. */
-static int lock_revision(struct ks_db *db, const struct ks_schedule *schedule, struct ks_error *err)
+static int lock_revision(struct ks_db *db, const struct ks_schedule_row *schedule,
+                         struct ks_error *err)
 {
     int64_t revision;
     if (ks_db_int(&revision, db, "SELECT revision FROM schedules WHERE id = ?1" KS_FOR_UPDATE,
@@ -155,7 +157,7 @@ static int check_room(struct ks_db *db, const char *name, struct ks_error *err)
 }
 
 struct saving {
-    const struct ks_schedule *schedule;
+    const struct ks_schedule_row *schedule;
     struct ks_cron cron;
     const char *job;
     int64_t id;
@@ -171,7 +173,7 @@ static int save(struct ks_db *db, void *context, struct ks_error *err)
         " due_at = CASE WHEN cron = ?1 AND ?5 IS NOT NULL THEN coalesce(due_at, ?5) ELSE ?5 END,"
         " declined_at = NULL, revision = revision + 1 WHERE name = ?7 RETURNING id";
     struct saving *saving = context;
-    const struct ks_schedule *schedule = saving->schedule;
+    const struct ks_schedule_row *schedule = saving->schedule;
     bool fresh = schedule->id == KS_NULL;
     int64_t now;
     if ((fresh ? check_room(db, schedule->name, err) : lock_revision(db, schedule, err)) ||
@@ -186,7 +188,8 @@ static int save(struct ks_db *db, void *context, struct ks_error *err)
              ks_db_notify(db, KS_NEWS_SCHEDULE, saving->id, err));
 }
 
-int ks_schedules_save(struct ks_store *store, struct ks_schedule *schedule, struct ks_error *err)
+int ks_schedules_save(struct ks_store *store, struct ks_schedule_row *schedule,
+                      struct ks_error *err)
 {
     struct ks_buf job = KS_BUF(KS_MAX_SCHEDULED_JOB_BYTES);
     ks_record_write_exactly(&job, schedule->job);
@@ -202,14 +205,14 @@ int ks_schedules_save(struct ks_store *store, struct ks_schedule *schedule, stru
 
 static int delete_one(struct ks_db *db, void *context, struct ks_error *err)
 {
-    const struct ks_schedule *schedule = context;
+    const struct ks_schedule_row *schedule = context;
     struct ks_args args = KS_ARGS(ks_int(schedule->id));
     return -(lock_revision(db, schedule, err) ||
              ks_db_run(db, "DELETE FROM firings WHERE schedule = ?1", args, err) ||
              ks_db_run(db, "DELETE FROM schedules WHERE id = ?1", args, err));
 }
 
-int ks_schedules_delete(struct ks_store *store, const struct ks_schedule *schedule,
+int ks_schedules_delete(struct ks_store *store, const struct ks_schedule_row *schedule,
                         struct ks_error *err)
 {
     return ks_store_write(store, delete_one, (void *)schedule, err);

@@ -27,7 +27,7 @@ extern const struct ks_schema ks_failing_schedule_schema;
 int ks_schedules_failing(struct ks_list *out, struct ks_store *store, struct ks_error *err);
 int ks_schedules_read_failing(struct ks_list *out, struct ks_db *db, struct ks_error *err);
 
-struct ks_schedule {
+struct ks_schedule_row {
     int64_t id;
     char *name, *cron;
     json_t *job;
@@ -38,19 +38,21 @@ struct ks_schedule {
 };
 extern const struct ks_schema ks_schedule_schema;
 
-/* Appends struct ks_schedule, by id. `name` may be NULL for all. */
+/* Appends struct ks_schedule_row, by id. `name` may be NULL for all. */
 int ks_schedules_list(struct ks_list *out, struct ks_store *store, const char *name, int64_t after,
                       int64_t limit, struct ks_error *err);
 /* Both fill an initialised record. The second is for storage/ itself. */
-int ks_schedules_get(struct ks_schedule *out, struct ks_store *store, int64_t id,
+int ks_schedules_get(struct ks_schedule_row *out, struct ks_store *store, int64_t id,
                      struct ks_error *err);
-int ks_schedules_read(struct ks_schedule *out, struct ks_db *db, int64_t id, struct ks_error *err);
+int ks_schedules_read(struct ks_schedule_row *out, struct ks_db *db, int64_t id,
+                      struct ks_error *err);
 
 /* Stores the name, cron, job, owner, node and pause. Without an id it is a new one, and gets its
  * id. Otherwise it is a conflict if the stored revision is another. A firing that is due stays so
  * unless the cron changes or it is paused. */
-int ks_schedules_save(struct ks_store *store, struct ks_schedule *schedule, struct ks_error *err);
+int ks_schedules_save(struct ks_store *store, struct ks_schedule_row *schedule,
+                      struct ks_error *err);
 /* With its firings; its jobs stay. */
-int ks_schedules_delete(struct ks_store *store, const struct ks_schedule *schedule,
+int ks_schedules_delete(struct ks_store *store, const struct ks_schedule_row *schedule,
                         struct ks_error *err);
 #endif

@@ -27,7 +27,7 @@ class CheckedDaemon(Daemon):
 
     def _responses(self, method, path):
         template = re.sub(r"/\d+(?=/|$)", "/{id}", path.partition("?")[0])
-        template = re.sub(r"/(models|suites|static)/.+", r"/\1/{id}", template)
+        template = re.sub(r"/(models|suites|static|baselines)/.+", r"/\1/{id}", template)
         operation = self.description["paths"].get(template, {}).get(method.lower())
         return operation["responses"] if operation else {}
 
