@@ -1,5 +1,7 @@
 #include "api/routes/handler.h"
 
+#include "core/text.h"
+
 #include <poll.h>
 
 const struct ks_param ks_page_query[] = {KS_PAGE_PARAMS, {0}};
