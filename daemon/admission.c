@@ -11,18 +11,17 @@
 
 enum { MAX_PROBLEMS = 16 };
 
-static int check_models(const struct ks_jobspec *spec, const struct ks_settings *settings,
+static int check_models(const struct ks_jobspec *spec, struct ks_service *service,
                         struct ks_error *err)
 {
     json_auto_t *seen = json_object();
     for (size_t i = 0; i < spec->point_count * spec->arm_count; i++) {
         if (!ks_workload_is_tool(spec->arm_specs[i % spec->arm_count].workload))
             continue;
-        char path[PATH_MAX], id[KS_MODEL_ID_SIZE];
         json_auto_t *params = ks_jobspec_params(spec, i / spec->arm_count, i % spec->arm_count);
         const char *model = ks_json_text(params, "model");
         if (model && ks_model_is_file(model) && !json_object_get(seen, model) &&
-            (ks_models_resolve(path, id, settings, model, err) ||
+            (ks_models_admit(service, spec->json, model, err) ||
              ks_json_put(seen, model, json_true(), err))) {
             ks_error_blame(err, "model");
             ks_jobspec_locate(err, spec, i % spec->arm_count);
@@ -64,7 +63,7 @@ int ks_admit(struct ks_admission *job, struct ks_service *service, json_t *reque
     const struct ks_jobspec *spec = &job->spec;
     if (ks_jobspec_parse(&job->spec, request, err) || check_commands(spec, settings, caller, err) ||
         (ks_jobspec_has(spec, KS_PROGRAM) && ks_jobspec_check_runs(spec, settings->recipes, err)) ||
-        check_models(spec, settings, err))
+        check_models(spec, service, err))
         return -1;
     return place(job, service, err);
 }

@@ -3,6 +3,7 @@
 #include "daemon/alerts.h"
 #include "daemon/log.h"
 #include "daemon/scheduler.h"
+#include "daemon/models_transfer.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -15,6 +16,7 @@
 static const struct ks_duty *const table[] = {
     &ks_schedule_duty,
     &ks_webhook_duty,
+    &ks_models_duty,
     NULL,
 };
 static const int64_t retry_ns = KS_S;

@@ -171,8 +171,8 @@ static int begin(struct ks_upload **out, struct ks_imports *imports, bool model,
                          "max_uploads; try again",
                          (long long)settings->max_uploads);
     else if (model)
-        status = ks_model_upload_begin(&upload->model, settings, imports->stop_fd, size,
-                                       content_type, given, err);
+        status = ks_model_upload_begin(&upload->model, ks_shelf_of(settings, imports->store),
+                                       imports->stop_fd, size, content_type, given, err);
     else
         status = start_worker(upload, content_type, given, err);
     if (status) {

@@ -3,6 +3,7 @@
 #include "core/model_files.h"
 #include "core/text.h"
 #include "daemon/models_store.h"
+#include "daemon/service.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -97,25 +98,71 @@ static int refuse(const struct ks_settings *settings, const char *model, struct 
         model, folders ? "" : " (it has none; see the setting model_dirs)");
 }
 
-int ks_models_resolve(char path[PATH_MAX], char id[KS_MODEL_ID_SIZE],
-                      const struct ks_settings *settings, const char *model, struct ks_error *err)
+static int refuse_both(const char *model, const char *hex, const char *path, struct ks_error *err)
 {
-    char hex[KS_HEX_SIZE], stored[PATH_MAX];
+    return ks_fail(err, KS_E_INVALID,
+                   "model: %.130s is both a stored model and a file; name " KS_MODEL_ID_PREFIX
+                   "%s or %.400s",
+                   model, hex, path);
+}
+
+int ks_models_locate(char path[PATH_MAX], char id[KS_MODEL_ID_SIZE],
+                     const struct ks_settings *settings, const char *model, const char *place,
+                     struct ks_error *err)
+{
+    char stored[PATH_MAX];
     json_auto_t *record = NULL;
     *id = '\0';
     bool in_folder = ks_models_in_folders(path, settings, model);
-    if (ks_models_find(hex, settings, model, err))
-        return in_folder ? 0 : err->code == KS_E_NOT_FOUND ? refuse(settings, model, err) : -1;
+    if (!place)
+        return in_folder ? 0 : refuse(settings, model, err);
+    const char *hex = place + strlen(place) - (KS_HEX_SIZE - 1);
     if (in_folder)
-        return ks_fail(err, KS_E_INVALID,
-                       "model: %.130s is both a stored model and a file; name " KS_MODEL_ID_PREFIX
-                       "%s or %.400s",
-                       model, hex, path);
-    if (ks_models_read(&record, settings, hex, err))
+        return refuse_both(model, hex, path, err);
+    if (ks_models_read(&record, ks_shelf_of(settings, NULL), place, err))
         return ks_fail(err, KS_E_INVALID, "model: %s", err->message);
     snprintf(id, KS_MODEL_ID_SIZE, KS_MODEL_ID_PREFIX "%s", hex);
-    if (ks_models_path(stored, settings, "%s/files/" KS_MODEL_GRAPH, hex) ||
+    if (ks_models_path(stored, settings, "%s/files/" KS_MODEL_GRAPH, place) ||
         !realpath(stored, path))
         return refuse(settings, model, err);
     return 0;
+}
+
+int ks_models_resolve(char path[PATH_MAX], char id[KS_MODEL_ID_SIZE],
+                      const struct ks_settings *settings, const char *model, struct ks_error *err)
+{
+    char hex[KS_HEX_SIZE];
+    bool stored = !ks_models_find(hex, ks_shelf_of(settings, NULL), model, err);
+    if (!stored && err->code != KS_E_NOT_FOUND && !ks_models_in_folders(path, settings, model))
+        return -1;
+    return ks_models_locate(path, id, settings, model, stored ? hex : NULL, err);
+}
+
+static bool is_hub(struct ks_service *service)
+{
+    const struct ks_list *devices = &ks_service_hold_inventory(service)->devices;
+    bool any = false;
+    for (size_t i = 0; i < devices->count; i++)
+        any |= ((const struct ks_device *)ks_list_at(devices, i))->available == 1;
+    ks_service_release_inventory(service);
+    return !any;
+}
+
+/* A bare NAME.onnx is not left to the nodes, since it is most likely a stored model's, mistyped. */
+int ks_models_admit(struct ks_service *service, const json_t *job, const char *model,
+                    struct ks_error *err)
+{
+    const struct ks_settings *settings = ks_service_settings(service);
+    struct ks_shelf shelf = ks_shelf_of(settings, ks_service_store(service));
+    char path[PATH_MAX], id[KS_MODEL_ID_SIZE], hex[KS_HEX_SIZE];
+    if (!shelf.fleet)
+        return ks_models_resolve(path, id, settings, model, err);
+    bool in_folder = ks_models_in_folders(path, settings, model);
+    if (!ks_models_may_be_stored(model))
+        return in_folder || json_object_get(job, "target") || is_hub(service)
+                   ? 0
+                   : refuse(settings, model, err);
+    if (!ks_models_find(hex, shelf, model, err))
+        return in_folder ? refuse_both(model, hex, path, err) : 0;
+    return err->code != KS_E_NOT_FOUND ? -1 : in_folder ? 0 : refuse(settings, model, err);
 }

@@ -12,6 +12,16 @@ enum { KS_MODEL_ID_SIZE = 72 };
 int ks_models_resolve(char path[PATH_MAX], char id[KS_MODEL_ID_SIZE],
                       const struct ks_settings *settings, const char *model, struct ks_error *err);
 
+/* The same once the model has been looked for: `place` is its folder under DATA/models, whose name
+ * is its hex, or NULL if it is not stored. */
+int ks_models_locate(char path[PATH_MAX], char id[KS_MODEL_ID_SIZE],
+                     const struct ks_settings *settings, const char *model, const char *place,
+                     struct ks_error *err);
+/* Whether a job may name it. If the job is for a fleet's other nodes, a path is left to them. */
+struct ks_service;
+int ks_models_admit(struct ks_service *service, const json_t *job, const char *model,
+                    struct ks_error *err);
+
 /* Whether it is a model in one of the operator's folders, and then its real path. */
 bool ks_models_in_folders(char path[PATH_MAX], const struct ks_settings *settings,
                           const char *model);

@@ -5,6 +5,7 @@
 #include "daemon/log.h"
 #include "daemon/models.h"
 #include "daemon/models_change.h"
+#include "daemon/models_transfer.h"
 #include "storage/jobs.h"
 
 #include <fts.h>
@@ -16,6 +17,11 @@
 enum { MAX_PAGE_BYTES = 8 << 20, MAX_DEPTH = 8, MAX_VISITS = 100000, CURSOR_DIGITS = 15 };
 /* A cursor below this is the start of an id, and from it on counts the folders' files. */
 #define FIRST_FILE (INT64_C(1) << 4 * CURSOR_DIGITS)
+
+struct ks_shelf ks_models_shelf(struct ks_service *service)
+{
+    return ks_shelf_of(ks_service_settings(service), ks_service_store(service));
+}
 
 /* Every member is always present. */
 static json_t *entry_of(const json_t *known, const char *source, json_t *names)
@@ -42,15 +48,14 @@ static json_t *file_entry(const char *path)
     return entry_of(known, "folder", NULL);
 }
 
-int ks_models_get(json_t **out, const struct ks_settings *settings, const char *model,
-                  struct ks_error *err)
+int ks_models_get(json_t **out, struct ks_shelf shelf, const char *model, struct ks_error *err)
 {
     char hex[KS_HEX_SIZE], path[PATH_MAX];
     json_auto_t *record = NULL, *index = NULL;
-    if (ks_text_is_utf8(model) && ks_models_in_folders(path, settings, model))
+    if (ks_text_is_utf8(model) && ks_models_in_folders(path, shelf.settings, model))
         *out = file_entry(path);
-    else if (ks_models_find(hex, settings, model, err) ||
-             ks_models_read(&record, settings, hex, err) || ks_models_index(&index, settings, err))
+    else if (ks_models_find(hex, shelf, model, err) || ks_models_read(&record, shelf, hex, err) ||
+             ks_models_index(&index, shelf, err))
         return -1;
     else
         *out = entry_of(record, "stored", json_object_get(index, hex));
@@ -80,11 +85,10 @@ static int add(struct listing *listing, json_t *entry, int64_t position, struct 
     return ks_json_push(listing->items, entry, err);
 }
 
-static int list_stored(struct listing *listing, const struct ks_settings *settings,
-                       struct ks_error *err)
+static int list_stored(struct listing *listing, struct ks_shelf shelf, struct ks_error *err)
 {
     json_auto_t *index = NULL;
-    if (ks_models_index(&index, settings, err))
+    if (ks_models_index(&index, shelf, err))
         return -1;
     const char *hex;
     json_t *names;
@@ -94,12 +98,15 @@ static int list_stored(struct listing *listing, const struct ks_settings *settin
         json_auto_t *record = NULL;
         if (position < listing->page.cursor)
             continue;
-        if (ks_models_read(&record, settings, hex, err))
+        if (ks_models_read(&record, shelf, hex, err)) {
+            if (err->code == KS_E_UNAVAILABLE)
+                return -1;
             ks_log("%s", err->message);
-        else if (is_full(listing))
+        } else if (is_full(listing)) {
             break;
-        else if (add(listing, entry_of(record, "stored", names), position, err))
+        } else if (add(listing, entry_of(record, "stored", names), position, err)) {
             return -1;
+        }
     }
     return 0;
 }
@@ -146,17 +153,16 @@ static int list_files(struct listing *listing, json_t *seen, const struct ks_set
     return status;
 }
 
-int ks_models_list(json_t **out, const struct ks_settings *settings, struct ks_page page,
-                   struct ks_error *err)
+int ks_models_list(json_t **out, struct ks_shelf shelf, struct ks_page page, struct ks_error *err)
 {
     json_auto_t *items = json_array(), *seen = json_object();
     struct listing listing = {items, page, .next = KS_NULL};
     char folder[PATH_MAX];
-    if (list_stored(&listing, settings, err))
+    if (list_stored(&listing, shelf, err))
         return -1;
-    for (const char *list = settings->model_dirs;
+    for (const char *list = shelf.settings->model_dirs;
          listing.next == KS_NULL && ks_models_next_folder(folder, &list);)
-        if (list_files(&listing, seen, settings, folder, err))
+        if (list_files(&listing, seen, shelf.settings, folder, err))
             return -1;
     *out = json_pack("{sO so}", "items", items, "next",
                      listing.next == KS_NULL ? json_null()
@@ -178,8 +184,10 @@ static int check_job(json_t *cleared, struct ks_service *service, int64_t id, co
         char found[KS_HEX_SIZE];
         if (json_object_get(cleared, model))
             continue;
-        if (!ks_models_find(found, ks_service_settings(service), model, err) &&
-            ks_text_is(found, hex))
+        bool stored = !ks_models_find(found, ks_models_shelf(service), model, err);
+        if (!stored && err->code == KS_E_UNAVAILABLE)
+            status = -1;
+        else if (stored && ks_text_is(found, hex))
             status = ks_fail(err, KS_E_CONFLICT,
                              "job %lld needs this model and is %s; wait for it, or cancel it",
                              (long long)id, ks_job_state_names[job.state]);
@@ -207,11 +215,14 @@ static int check_unused(struct ks_service *service, const char *hex, struct ks_e
 int ks_models_delete(json_t **out, struct ks_service *service, const char *model,
                      struct ks_error *err)
 {
-    const struct ks_settings *settings = ks_service_settings(service);
+    struct ks_shelf shelf = ks_models_shelf(service);
     char hex[KS_HEX_SIZE];
-    if (ks_models_find(hex, settings, model, err) || check_unused(service, hex, err) ||
-        ks_models_remove(settings, hex, err))
+    if (ks_models_find(hex, shelf, model, err) || check_unused(service, hex, err) ||
+        (shelf.fleet ? ks_model_rows_remove(shelf.fleet, hex, err)
+                     : ks_models_remove(shelf.settings, hex, err)))
         return -1;
+    if (shelf.fleet)
+        ks_models_sweep(shelf.fleet);
     *out = json_pack("{ss+ sb}", "id", KS_MODEL_ID_PREFIX, hex, "removed", true);
     return *out ? 0 : ks_fail_memory(err);
 }

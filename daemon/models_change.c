@@ -15,7 +15,6 @@
 #include <unistd.h>
 
 #define DRAFT "draft-"
-enum { MAX_MODELS = 10000, MAX_NAMES = 16 /* of one */ };
 
 /* The data folder's lock keeps other processes out. */
 static pthread_mutex_t changing = PTHREAD_MUTEX_INITIALIZER;
@@ -102,7 +101,8 @@ int ks_models_check_name(const struct ks_settings *settings, const char *name, c
         return ks_fail(err, KS_E_CONFLICT,
                        "%s is a file in one of the daemon's model folders; choose another name",
                        name);
-    if (!name || !hex || ks_models_find(owner, settings, name, err) || ks_text_is(owner, hex))
+    if (!name || !hex || ks_models_find(owner, ks_shelf_of(settings, NULL), name, err) ||
+        ks_text_is(owner, hex))
         return 0;
     return ks_fail(err, KS_E_CONFLICT,
                    "the name %s belongs to another model, " KS_MODEL_ID_PREFIX
@@ -115,14 +115,15 @@ static int check_room(const struct ks_settings *settings, const char *hex, const
 {
     char owner[KS_HEX_SIZE];
     json_auto_t *index = NULL;
-    if (ks_models_index(&index, settings, err))
+    if (ks_models_index(&index, ks_shelf_of(settings, NULL), err))
         return -1;
-    if (!json_object_get(index, hex) && json_object_size(index) >= MAX_MODELS)
+    if (!json_object_get(index, hex) && json_object_size(index) >= KS_MAX_MODELS)
         return ks_fail(err, KS_E_CONFLICT, "%d models are stored, which is the limit; remove some",
-                       MAX_MODELS);
-    if (name && json_array_size(json_object_get(index, hex)) >= MAX_NAMES &&
-        ks_models_find(owner, settings, name, err))
-        return ks_fail(err, KS_E_CONFLICT, "the model has the limit of %d names", MAX_NAMES);
+                       KS_MAX_MODELS);
+    if (name && json_array_size(json_object_get(index, hex)) >= KS_MAX_MODEL_NAMES &&
+        ks_models_find(owner, ks_shelf_of(settings, NULL), name, err))
+        return ks_fail(err, KS_E_CONFLICT, "the model has the limit of %d names",
+                       KS_MAX_MODEL_NAMES);
     return 0;
 }
 
@@ -154,7 +155,7 @@ static int put(bool *created, char old[PATH_MAX], const struct ks_settings *sett
     json_auto_t *stored = NULL;
     if (ks_models_check_name(settings, name, hex, err) || check_room(settings, hex, name, err))
         return -1;
-    *created = ks_models_read(&stored, settings, hex, err);
+    *created = ks_models_read(&stored, ks_shelf_of(settings, NULL), hex, err);
     if (*created && (!draft || err->code != KS_E_NOT_FOUND))
         return -1;
     if (ks_models_path(path, settings, "%s", hex) ||
@@ -185,7 +186,7 @@ static int take_out(char old[PATH_MAX], const struct ks_settings *settings, cons
 {
     char path[PATH_MAX];
     json_auto_t *index = NULL;
-    if (ks_models_index(&index, settings, err))
+    if (ks_models_index(&index, ks_shelf_of(settings, NULL), err))
         return -1;
     size_t i;
     json_t *name;

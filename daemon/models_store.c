@@ -1,5 +1,6 @@
 #include "daemon/models_store.h"
 
+#include "core/model_files.h"
 #include "core/text.h"
 
 #include <ctype.h>
@@ -12,7 +13,27 @@
 #include <unistd.h>
 
 #define DIGITS "0123456789abcdef"
-enum { SHORTEST_PREFIX = 12 };
+enum { SHORTEST_PREFIX = 12, DIGEST_BYTES = 32 };
+
+struct ks_shelf ks_shelf_of(const struct ks_settings *settings, struct ks_store *store)
+{
+    return (struct ks_shelf){settings, store && ks_store_is_shared(store) ? store : NULL};
+}
+
+void ks_models_hash_line(gnutls_hash_hd_t hash, const char *hex, const char *path)
+{
+    char line[KS_HEX_SIZE + KS_MODEL_FILE_SIZE + 2];
+    snprintf(line, sizeof line, "%s  %s\n", hex, path);
+    gnutls_hash(hash, line, strlen(line));
+}
+
+void ks_models_end_hash(char hex[KS_HEX_SIZE], gnutls_hash_hd_t hash)
+{
+    unsigned char digest[DIGEST_BYTES];
+    gnutls_hash_deinit(hash, digest);
+    for (size_t i = 0; i < sizeof digest; i++)
+        snprintf(hex + 2 * i, 3, "%02x", digest[i]);
+}
 
 int ks_models_path(char out[PATH_MAX], const struct ks_settings *settings, const char *format, ...)
 {
@@ -48,6 +69,14 @@ int ks_models_spell_name(char out[KS_MODEL_NAME_SIZE], const char *name, struct 
         KS_MODEL_NAME_SIZE - 1, name);
 }
 
+bool ks_models_may_be_stored(const char *model)
+{
+    char name[KS_MODEL_NAME_SIZE];
+    struct ks_error not_one;
+    return ks_text_starts(model, KS_MODEL_ID_PREFIX) ||
+           (!ks_text_ends(model, ".xml") && !ks_models_spell_name(name, model, &not_one));
+}
+
 static bool read_name(char hex[KS_HEX_SIZE], const struct ks_settings *settings, const char *name)
 {
     char path[PATH_MAX], target[KS_HEX_SIZE + 8] = "";
@@ -78,8 +107,11 @@ static int list_folder(json_t *out, const struct ks_settings *settings, const ch
     return status;
 }
 
-int ks_models_index(json_t **out, const struct ks_settings *settings, struct ks_error *err)
+int ks_models_index(json_t **out, struct ks_shelf shelf, struct ks_error *err)
 {
+    const struct ks_settings *settings = shelf.settings;
+    if (shelf.fleet)
+        return ks_model_rows_index(out, shelf.fleet, "", err);
     json_auto_t *folders = json_array(), *names = json_array(), *index = json_object();
     if (list_folder(folders, settings, "", err) || list_folder(names, settings, "names", err))
         return -1;
@@ -99,10 +131,19 @@ int ks_models_index(json_t **out, const struct ks_settings *settings, struct ks_
     return 0;
 }
 
-static int count_matches(size_t *count, char hex[KS_HEX_SIZE], const struct ks_settings *settings,
+static int count_matches(size_t *count, char hex[KS_HEX_SIZE], struct ks_shelf shelf,
                          const char *start, struct ks_error *err)
 {
+    const struct ks_settings *settings = shelf.settings;
     char path[PATH_MAX];
+    if (shelf.fleet) {
+        json_auto_t *index = NULL;
+        if (ks_model_rows_index(&index, shelf.fleet, start, err))
+            return -1;
+        if ((*count = json_object_size(index)))
+            snprintf(hex, KS_HEX_SIZE, "%s", json_object_iter_key(json_object_iter(index)));
+        return 0;
+    }
     if (is_hex(start)) {
         memcpy(hex, start, KS_HEX_SIZE);
         *count = !ks_models_path(path, settings, "%s", hex) && !access(path, F_OK);
@@ -118,7 +159,7 @@ static int count_matches(size_t *count, char hex[KS_HEX_SIZE], const struct ks_s
     return status;
 }
 
-int ks_models_find(char hex[KS_HEX_SIZE], const struct ks_settings *settings, const char *model,
+int ks_models_find(char hex[KS_HEX_SIZE], struct ks_shelf shelf, const char *model,
                    struct ks_error *err)
 {
     bool marked = ks_text_starts(model, KS_MODEL_ID_PREFIX);
@@ -128,7 +169,7 @@ int ks_models_find(char hex[KS_HEX_SIZE], const struct ks_settings *settings, co
     if (!digits[length] && length >= SHORTEST_PREFIX && length < KS_HEX_SIZE) {
         for (size_t i = 0; i < length; i++)
             start[i] = (char)tolower((unsigned char)digits[i]);
-        if (count_matches(&count, hex, settings, start, err))
+        if (count_matches(&count, hex, shelf, start, err))
             return -1;
     } else if (marked) {
         return ks_fail(
@@ -139,19 +180,25 @@ int ks_models_find(char hex[KS_HEX_SIZE], const struct ks_settings *settings, co
     if (count > 1)
         return ks_fail(err, KS_E_INVALID, "the ids of %zu models begin with %s; give more digits",
                        count, start);
-    if (count || (!ks_models_spell_name(name, model, err) && read_name(hex, settings, name)))
+    if (!count && !ks_models_spell_name(name, model, err)) {
+        if (shelf.fleet && ks_model_rows_named(hex, shelf.fleet, name, err))
+            return -1;
+        count = shelf.fleet ? *hex != '\0' : read_name(hex, shelf.settings, name);
+    }
+    if (count)
         return 0;
     return ks_fail(
         err, KS_E_NOT_FOUND,
         "there is no stored model \"%.200s\"; `kernscope model list` shows those that are", model);
 }
 
-int ks_models_read(json_t **out, const struct ks_settings *settings, const char *hex,
-                   struct ks_error *err)
+int ks_models_read(json_t **out, struct ks_shelf shelf, const char *hex, struct ks_error *err)
 {
     char path[PATH_MAX];
-    ks_models_path(path, settings, "%s/" KS_MODEL_RECORD, hex);
-    json_auto_t *record = json_load_file(path, 0, NULL);
+    ks_models_path(path, shelf.settings, "%s/" KS_MODEL_RECORD, hex);
+    json_auto_t *record = shelf.fleet ? NULL : json_load_file(path, 0, NULL);
+    if (shelf.fleet && ks_model_rows_record(&record, shelf.fleet, hex, err))
+        return -1;
     int64_t version = ks_json_int(record, "version");
     if (version > KS_MODEL_VERSION)
         return ks_fail(err, KS_E_CONFLICT,
@@ -163,8 +210,9 @@ int ks_models_read(json_t **out, const struct ks_settings *settings, const char 
     json_array_foreach (json_object_get(record, "files"), i, file) {
         struct stat info;
         const char *name = ks_json_text(file, "path");
-        whole = whole && name && !ks_models_path(path, settings, "%s/files/%s", hex, name) &&
-                !stat(path, &info) && info.st_size == ks_json_int(file, "bytes");
+        whole = whole && name &&
+                (shelf.fleet || (!ks_models_path(path, shelf.settings, "%s/files/%s", hex, name) &&
+                                 !stat(path, &info) && info.st_size == ks_json_int(file, "bytes")));
     }
     if (!whole)
         return ks_fail(err, KS_E_NOT_FOUND,

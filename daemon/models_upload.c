@@ -7,10 +7,10 @@
 #include "daemon/log.h"
 #include "daemon/models_catalog.h"
 #include "daemon/models_change.h"
+#include "daemon/models_transfer.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <gnutls/crypto.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,10 +19,10 @@
 #include <unistd.h>
 
 #define BODY "body"
-enum { CHUNK_BYTES = 1 << 20, DIGEST_BYTES = 32, SLOWEST_NS_PER_BYTE = 100 };
+enum { CHUNK_BYTES = 1 << 20, SLOWEST_NS_PER_BYTE = 100 };
 
 struct ks_model_upload {
-    const struct ks_settings *settings;
+    struct ks_shelf shelf;
     int stop_fd, folder, body;
     int64_t size;
     json_t *request;
@@ -41,14 +41,14 @@ static const char *name_of(const struct ks_model_upload *upload)
     return *upload->name ? upload->name : NULL;
 }
 
-int ks_model_upload_begin(struct ks_model_upload **out, const struct ks_settings *settings,
-                          int stop_fd, int64_t size, const char *content_type, const json_t *query,
+int ks_model_upload_begin(struct ks_model_upload **out, struct ks_shelf shelf, int stop_fd,
+                          int64_t size, const char *content_type, const json_t *query,
                           struct ks_error *err)
 {
     struct ks_model_upload *upload = *out = calloc(1, sizeof *upload);
     if (!upload)
         return ks_fail_memory(err);
-    upload->settings = settings;
+    upload->shelf = shelf;
     upload->stop_fd = stop_fd;
     upload->folder = upload->body = -1;
     upload->request = json_pack("{ss ss* ss*}", "op", "model", "content_type", content_type, "file",
@@ -56,8 +56,8 @@ int ks_model_upload_begin(struct ks_model_upload **out, const struct ks_settings
     const char *name = ks_json_text(query, "name");
     if ((!upload->request && ks_fail_memory(err)) ||
         (name && ks_models_spell_name(upload->name, name, err)) ||
-        ks_models_check_name(settings, name_of(upload), NULL, err) ||
-        ks_models_new_draft(upload->draft, settings, err))
+        ks_models_check_name(shelf.settings, name_of(upload), NULL, err) ||
+        ks_models_new_draft(upload->draft, shelf.settings, err))
         return -1;
     struct statvfs disk;
     if (!statvfs(upload->draft, &disk) && disk.f_blocks &&
@@ -114,7 +114,7 @@ static int inspect(json_t **answer, const struct ks_model_upload *upload, struct
     int input = openat(upload->folder, BODY, O_RDONLY | O_CLOEXEC);
     if (input < 0)
         return ks_models_cannot_write(err);
-    struct ks_watch watch = {upload->settings, upload->stop_fd, .input = &input};
+    struct ks_watch watch = {upload->shelf.settings, upload->stop_fd, .input = &input};
     int status =
         ks_model_ask_worker(answer, watch, json_incref(upload->request), upload->size, err);
     close(input);
@@ -145,23 +145,24 @@ static int take_parts(struct part *parts, const json_t *list, int64_t size, stru
     return 0;
 }
 
+static int check_stop(void *context, int64_t done, struct ks_error *err)
+{
+    const struct ks_model_upload *upload = context;
+    (void)done;
+    return poll(&(struct pollfd){upload->stop_fd, POLLIN, 0}, 1, 0) > 0
+               ? ks_fail(err, KS_E_INTERRUPTED, "interrupted")
+               : 0;
+}
+
 /* Reads the part's next chunk, and returns its size or -1. */
 static ssize_t read_chunk(struct ks_model_upload *upload, const struct part *part, int64_t done,
                           struct ks_error *err)
 {
-    if (poll(&(struct pollfd){upload->stop_fd, POLLIN, 0}, 1, 0) > 0)
-        return ks_fail(err, KS_E_INTERRUPTED, "interrupted");
+    if (check_stop(upload, done, err))
+        return -1;
     ssize_t got = pread(upload->body, upload->chunk,
                         (size_t)ks_min(part->bytes - done, CHUNK_BYTES), part->offset + done);
     return got > 0 ? got : ks_fail(err, KS_E_FAILED, "cannot read the upload back from the disk");
-}
-
-static void end_hash(char hex[KS_HEX_SIZE], gnutls_hash_hd_t hash)
-{
-    unsigned char digest[DIGEST_BYTES];
-    gnutls_hash_deinit(hash, digest);
-    for (size_t i = 0; i < sizeof digest; i++)
-        snprintf(hex + 2 * i, 3, "%02x", digest[i]);
 }
 
 static int hash_part(struct ks_model_upload *upload, struct part *part, struct ks_error *err)
@@ -173,11 +174,10 @@ static int hash_part(struct ks_model_upload *upload, struct part *part, struct k
     for (int64_t done = 0; done < part->bytes && (got = read_chunk(upload, part, done, err)) > 0;
          done += got)
         gnutls_hash(hash, upload->chunk, (size_t)got);
-    end_hash(part->hex, hash);
+    ks_models_end_hash(part->hex, hash);
     return got < 0 ? -1 : 0;
 }
 
-/* Several files have the hash of what sha256sum prints for them. */
 static int identify(char hex[KS_HEX_SIZE], struct ks_model_upload *upload, struct part *parts,
                     size_t count, struct ks_error *err)
 {
@@ -186,12 +186,10 @@ static int identify(char hex[KS_HEX_SIZE], struct ks_model_upload *upload, struc
     if (gnutls_hash_init(&hash, GNUTLS_DIG_SHA256))
         return ks_fail_memory(err);
     for (size_t i = 0; i < count && !status; i++) {
-        char line[KS_HEX_SIZE + KS_MODEL_FILE_SIZE + 2];
         status = hash_part(upload, &parts[i], err);
-        snprintf(line, sizeof line, "%s  %s\n", parts[i].hex, parts[i].path);
-        gnutls_hash(hash, line, strlen(line));
+        ks_models_hash_line(hash, parts[i].hex, parts[i].path);
     }
-    end_hash(hex, hash);
+    ks_models_end_hash(hex, hash);
     if (count == 1)
         memcpy(hex, parts->hex, KS_HEX_SIZE);
     return status;
@@ -229,8 +227,8 @@ static int cut_out(struct ks_model_upload *upload, const struct part *part, stru
     return close(fd) && !status ? ks_models_cannot_write(err) : status;
 }
 
-static int fill_draft(struct ks_model_upload *upload, const json_t *answer, const char *hex,
-                      const struct part *parts, size_t count, struct ks_error *err)
+static int fill_draft(json_t **record, struct ks_model_upload *upload, const json_t *answer,
+                      const char *hex, const struct part *parts, size_t count, struct ks_error *err)
 {
     json_auto_t *files = json_array();
     json_int_t bytes = 0;
@@ -244,13 +242,35 @@ static int fill_draft(struct ks_model_upload *upload, const json_t *answer, cons
     unlinkat(upload->folder, BODY, 0);
     char now[KS_DATE_SIZE];
     ks_date_format(now, ks_wall_ns());
-    json_auto_t *record =
-        json_pack("{ss si ss+ ss ss? sI sO}", "format", KS_MODEL_FORMAT, "version",
-                  KS_MODEL_VERSION, "id", KS_MODEL_ID_PREFIX, hex, "created_at", now, "file",
-                  ks_json_text(answer, "file"), "bytes", bytes, "files", files);
-    if (json_object_update_missing(record, json_object_get(answer, "description")))
+    *record = json_pack("{ss si ss+ ss ss? sI sO}", "format", KS_MODEL_FORMAT, "version",
+                        KS_MODEL_VERSION, "id", KS_MODEL_ID_PREFIX, hex, "created_at", now, "file",
+                        ks_json_text(answer, "file"), "bytes", bytes, "files", files);
+    if (json_object_update_missing(*record, json_object_get(answer, "description")))
         return ks_fail_memory(err);
-    return ks_models_seal(upload->draft, record, err);
+    return 0;
+}
+
+/* Without a record there is no draft yet, and KS_E_NOT_FOUND means that one is needed. */
+static int put(bool *created, struct ks_model_upload *upload, const char *hex, const json_t *record,
+               struct ks_error *err)
+{
+    struct ks_shelf shelf = upload->shelf;
+    const char *name = name_of(upload);
+    *created = false;
+    if (shelf.fleet && !record)
+        return ks_model_rows_put(shelf.fleet, &(struct ks_model_entry){hex, name, .draft = KS_NULL},
+                                 err);
+    if (shelf.fleet) {
+        struct ks_transfer transfer = {shelf.fleet, hex,  record, upload->draft,
+                                       check_stop,  NULL, upload};
+        return ks_model_transfer_up(created, &transfer, name, err);
+    }
+    if ((record && ks_models_seal(upload->draft, record, err)) ||
+        ks_models_put(created, shelf.settings, hex, record ? upload->draft : NULL, name, err))
+        return -1;
+    if (*created)
+        *upload->draft = '\0'; /* another upload may get that name now */
+    return 0;
 }
 
 static int store(char hex[KS_HEX_SIZE], bool *created, struct ks_model_upload *upload,
@@ -258,16 +278,14 @@ static int store(char hex[KS_HEX_SIZE], bool *created, struct ks_model_upload *u
 {
     const json_t *list = json_object_get(answer, "parts");
     size_t count = json_array_size(list);
+    json_auto_t *record = NULL;
     if (take_parts(parts, list, upload->size, err) || identify(hex, upload, parts, count, err))
         return -1;
-    if (!ks_models_put(created, upload->settings, hex, NULL, name_of(upload), err))
+    if (!put(created, upload, hex, NULL, err))
         return 0;
-    if (err->code != KS_E_NOT_FOUND || fill_draft(upload, answer, hex, parts, count, err) ||
-        ks_models_put(created, upload->settings, hex, upload->draft, name_of(upload), err))
+    if (err->code != KS_E_NOT_FOUND || fill_draft(&record, upload, answer, hex, parts, count, err))
         return -1;
-    if (*created)
-        *upload->draft = '\0'; /* another upload may get that name now */
-    return 0;
+    return put(created, upload, hex, record, err);
 }
 
 int ks_model_upload_finish(json_t **reply, bool *created, struct ks_model_upload *upload,
@@ -281,7 +299,7 @@ int ks_model_upload_finish(json_t **reply, bool *created, struct ks_model_upload
         calloc(json_array_size(json_object_get(answer, "parts")) + 1, sizeof *parts);
     int status = parts ? store(hex, created, upload, answer, parts, err) : ks_fail_memory(err);
     free(parts);
-    return status ? -1 : ks_models_get(reply, upload->settings, hex, err);
+    return status ? -1 : ks_models_get(reply, upload->shelf, hex, err);
 }
 
 void ks_model_upload_free(struct ks_model_upload *upload)

@@ -3,13 +3,14 @@
 #ifndef KS_MODELS_UPLOAD_H
 #define KS_MODELS_UPLOAD_H
 #include "daemon/child.h"
+#include "daemon/models_store.h"
 
 struct ks_model_upload;
 
 /* `size` is KS_NULL if it is not known. The query may have `name` and `file`. Free it after a
  * failure too. It ends with KS_E_INTERRUPTED once `stop_fd` is readable. */
-int ks_model_upload_begin(struct ks_model_upload **out, const struct ks_settings *settings,
-                          int stop_fd, int64_t size, const char *content_type, const json_t *query,
+int ks_model_upload_begin(struct ks_model_upload **out, struct ks_shelf shelf, int stop_fd,
+                          int64_t size, const char *content_type, const json_t *query,
                           struct ks_error *err);
 int ks_model_upload_add(struct ks_model_upload *upload, const char *bytes, size_t size,
                         struct ks_error *err);

@@ -4,6 +4,7 @@
 #include "core/program.h"
 #include "daemon/inventory.h"
 #include "daemon/log.h"
+#include "daemon/models_fetch.h"
 #include "daemon/sweep.h"
 #include "daemon/tenancy.h"
 #include "storage/claim.h"
@@ -161,7 +162,8 @@ static void run_job(struct ks_runner *runner, const struct ks_lease *lease)
         ks_task_progress(&task, 0, 0);
         task.free_device = task.movable ? free_device : NULL;
         task.runner = runner;
-        status = measure_points(runner, &task, &why);
+        status = ks_models_fetch(&task, &why) ? -1 : measure_points(runner, &task, &why);
+        ks_models_release(&task);
     }
     struct ks_update ending = {.outcome = KS_TASK_ENDS, .error = status ? why.message : NULL};
     if (task.moves_to)

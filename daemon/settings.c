@@ -100,6 +100,8 @@ const struct ks_param ks_setting_table[] = {
      .max = 500},
     {"alert_check_s", KS_P_REAL, "15", "Seconds between looks for new alerts", .min = 0.05,
      .max = 3600},
+    {"model_cache_mb", KS_P_INT, "65536", "Copies of a fleet's stored models that a node keeps",
+     .min = 1, .max = 1 << 30},
     {"cache_mb", KS_P_INT, "32768", "Exported models and built engines that are kept", .min = 1,
      .max = 1 << 30},
     {0},
@@ -286,6 +288,7 @@ int ks_settings_load(struct ks_settings *settings, json_t *flags, struct ks_erro
         .max_upload_mb = ks_json_int(values, "max_upload_mb"),
         .max_uploads = ks_json_int(values, "max_uploads"),
         .program_memory_mb = ks_json_int(values, "program_memory_mb"),
+        .model_cache_mb = ks_json_int(values, "model_cache_mb"),
         .program_scratch_mb = ks_json_int(values, "program_scratch_mb"),
         .lock_clocks_mhz = ks_json_int(values, "lock_clocks_mhz"),
     };

@@ -23,6 +23,7 @@ struct ks_settings {
     bool require_tokens, allow_commands;
     int64_t cpu_threads, max_queued, max_connections, max_upload_mb, max_uploads;
     int64_t program_memory_mb, program_scratch_mb, lock_clocks_mhz;
+    int64_t model_cache_mb;
     double job_timeout_s, step_timeout_s;
 };
 

@@ -7,7 +7,8 @@
 #include "core/text.h"
 #include "daemon/execution.h"
 #include "daemon/fetch.h"
-#include "daemon/models.h"
+#include "daemon/models_fetch.h"
+#include "daemon/models_store.h"
 #include "daemon/reported.h"
 
 #include <math.h>
@@ -24,13 +25,14 @@ static json_t *cache_folder(const struct ks_settings *settings)
 }
 
 /* A stored model is named with its ending, which is easily forgotten. */
-static int note_namesake(struct ks_run_head *head, const struct ks_settings *settings,
-                         const char *model, struct ks_error *err)
+static int note_namesake(struct ks_run_head *head, struct ks_shelf shelf, const char *model,
+                         struct ks_error *err)
 {
-    char file[KS_ITEM_SIZE], path[PATH_MAX], id[KS_MODEL_ID_SIZE];
+    char file[KS_ITEM_SIZE], path[PATH_MAX], hex[KS_HEX_SIZE];
     struct ks_error none;
     snprintf(file, sizeof file, "%s.onnx", model);
-    return ks_models_resolve(path, id, settings, file, &none)
+    return !ks_models_in_folders(path, shelf.settings, file) &&
+                   ks_models_find(hex, shelf, file, &none)
                ? 0
                : ks_run_note(head, "namesake", err,
                              "%s means a model that PyTorch makes; for the file, give model=%s.",
@@ -46,8 +48,10 @@ int ks_tools_resolve(struct ks_arm *arm, struct ks_error *err)
     if (arm->workload->complete(head->params, err))
         return -1;
     const char *model = ks_json_text(head->params, "model");
-    if ((model && (ks_model_is_file(model) ? ks_models_resolve(path, id, settings, model, err)
-                                           : note_namesake(head, settings, model, err))) ||
+    if ((model &&
+         (ks_model_is_file(model)
+              ? ks_models_of_task(path, id, arm->task, model, err)
+              : note_namesake(head, ks_shelf_of(settings, arm->task->store), model, err))) ||
         (*id && ks_json_put(head->environment, "model_id", json_string(id), err)))
         return -1;
     arm->program = json_pack("{ss sO sO ss? so}", "workload", arm->workload->name, "params",

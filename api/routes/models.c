@@ -26,13 +26,13 @@ KS_HANDLER(post_model)
 
 KS_HANDLER(get_models)
 {
-    return ks_models_list(&reply->json, ks_service_settings(request->service), ks_page_of(request),
+    return ks_models_list(&reply->json, ks_models_shelf(request->service), ks_page_of(request),
                           err);
 }
 
 KS_HANDLER(get_model)
 {
-    return ks_models_get(&reply->json, ks_service_settings(request->service), request->name, err);
+    return ks_models_get(&reply->json, ks_models_shelf(request->service), request->name, err);
 }
 
 KS_HANDLER(delete_model)

@@ -45,6 +45,20 @@ def sha(content):
     return hashlib.sha256(content).hexdigest()
 
 
+def kept(lab, model):
+    """Its record and its files, each smaller than a chunk, as the store has them."""
+    paths, digits = [file["path"] for file in model["files"]], model["id"][7:]
+    if not lab.url:
+        folder = lab.data / "models" / digits
+        files = {path: (folder / "files" / path).read_bytes() for path in paths}
+        return json.loads((folder / "model.json").read_text()), files
+    rows = lab.sql(
+        "SELECT record, data FROM models JOIN model_chunks ON model = id"
+        f" WHERE hex = '{digits}' ORDER BY position"
+    )
+    return json.loads(rows[0][0]), {path: row[1] for path, row in zip(paths, rows, strict=True)}
+
+
 def tree(daemon):
     return sorted(str(path.relative_to(daemon.data)) for path in daemon.data.glob("models/**/*"))
 
@@ -72,7 +86,7 @@ def submit(daemon, job):
     return daemon.request("POST", API + "/jobs", json.dumps(job).encode())
 
 
-def test_a_model_is_stored_once_by_its_hash(cpu):
+def test_a_model_is_stored_once_by_its_hash(cpu, shared_lab):
     content = onnx.image(("N", 3, None, 8), "fp16")
     first, again = send(cpu, content, file="cnn.onnx"), send(cpu, [("other.onnx", content)])
     assert (first.status, again.status) == (201, 200)
@@ -82,9 +96,8 @@ def test_a_model_is_stored_once_by_its_hash(cpu):
     assert model["inputs"] == [{"name": "x", "type": "fp16", "dims": ["N", 3, "", 8]}]
     facts = ["file", "precision", "quantized", "opset", "nodes", "parameters", "producer"]
     assert [model[key] for key in facts] == ["cnn.onnx", "fp16", False, 17, 2, 12, "onnxfiles"]
-    folder = cpu.data / "models" / sha(content)
-    assert (folder / "files/model.onnx").read_bytes() == content
-    record = json.loads((folder / "model.json").read_text())
+    record, files = kept(shared_lab, model)
+    assert files == {"model.onnx": content}
     assert (record["format"], record["version"]) == ("kernscope-model", 1)
     for spelling in (sha(content), sha(content).upper(), model["id"][:19]):
         assert one(cpu, spelling).json() == model
@@ -92,13 +105,12 @@ def test_a_model_is_stored_once_by_its_hash(cpu):
     assert_refused(one(cpu, "sha256:" + "0" * 64), 404, "no stored model")
 
 
-def test_the_id_covers_external_data_however_it_is_sent(cpu):
+def test_the_id_covers_external_data_however_it_is_sent(cpu, shared_lab):
     model = store(cpu, [("net.onnx", SPLIT), ("data/weights.bin", WEIGHTS)])
     listing = f"{sha(WEIGHTS)}  data/weights.bin\n{sha(SPLIT)}  model.onnx\n"
     assert model["id"] == "sha256:" + sha(listing.encode())
     assert model["bytes"] == len(SPLIT) + len(WEIGHTS)
-    files = cpu.data / "models" / model["id"][7:] / "files"
-    assert [(files / each["path"]).read_bytes() for each in model["files"]] == [WEIGHTS, SPLIT]
+    assert kept(shared_lab, model)[1] == {"data/weights.bin": WEIGHTS, "model.onnx": SPLIT}
     assert send(cpu, [("weights.bin", WEIGHTS), ("a/b.onnx", SPLIT)]).status == 200
     assert send(cpu, [("net.onnx", SPLIT), ("weights.bin", WEIGHTS[::-1])]).status == 201
 
@@ -185,7 +197,9 @@ def test_the_same_model_from_several_at_once_is_new_to_one(cpu):
     assert sorted(reply.status for reply in replies) == [200, 200, 200, 201]
 
 
-def test_a_damaged_model_is_not_used_and_can_be_added_again(cpu):
+def test_a_damaged_model_is_not_used_and_can_be_added_again(cpu, shared_lab):
+    if shared_lab.url:
+        pytest.skip("a fleet keeps no model in a folder")
     content = onnx.dense(seed=4)
     model = store(cpu, content, name="hurt")
     (cpu.data / "models" / sha(content) / "files/model.onnx").unlink()
@@ -209,12 +223,12 @@ def test_the_limits_of_uploads_apply_and_a_dropped_one_leaves_nothing(lab):
 
 def test_a_killed_daemon_keeps_what_it_answered_and_no_more(lab):
     daemon = lab.start()
-    model, kept = store(daemon, NET, name="net"), tree(daemon)
+    model, before = store(daemon, NET, name="net"), tree(daemon)
     connection = begin_upload(daemon, 1000)
     lab.kill(daemon)
     connection.close()
     daemon = lab.start()
-    assert (daemon.items("/models"), tree(daemon)) == ([model], kept)
+    assert (daemon.items("/models"), tree(daemon)) == ([model], before)
 
 
 def test_a_full_disk_fails_the_upload_alone(lab, monkeypatch):
