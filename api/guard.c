@@ -43,7 +43,7 @@ static enum MHD_Result find_forwarding(void *found, enum MHD_ValueKind kind, con
 
 /* Without tokens, being on this machine is the only credential, so neither a web page nor a proxy
  * may lend it to someone else. */
-static int check_local(struct MHD_Connection *connection, struct ks_error *err)
+int ks_guard_local(struct MHD_Connection *connection, struct ks_error *err)
 {
     const char *host = header(connection, "Host"), *origin = header(connection, "Origin");
     const char *forwarded = NULL;
@@ -79,7 +79,7 @@ int ks_guard(struct ks_caller *caller, struct ks_service *service, bool loopback
         return -1;
     if (!needs_token) {
         *caller = ks_local_caller;
-        return check_local(connection, err);
+        return ks_guard_local(connection, err);
     }
     *caller = (struct ks_caller){KS_NULL, 0};
     if (identify(caller, store, connection, err))

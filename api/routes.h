@@ -19,6 +19,8 @@ struct ks_request {
     struct ks_upload *upload;             /* instead of the body, if the route takes a file */
     const char *idempotency_key, *accept; /* headers, or NULL */
     int socket;
+    struct ks_traffic *traffic; /* the server's */
+    bool store_away;            /* only for a route that outlasts the store */
 };
 
 /* A handler sets either `json`, or `text` or `stream` and its type. */
@@ -49,6 +51,7 @@ struct ks_route {
     bool checks_cursor;     /* itself; any other route's is a number */
     bool reads_too;         /* it also needs read, as its reply shows what others stored */
     bool any_query;         /* its query is ignored, as links to a page gather all sorts */
+    bool outlasts_store;    /* it answers those who could lately read while the store is away */
     unsigned status;        /* 0 for 200 */
     const char *media_type; /* of a reply that has no schema, or besides that */
 };

@@ -2,8 +2,9 @@
 
 #include "analysis/report/table.h"
 #include "api/dashboard.h"
-#include "api/guard.h"
 #include "api/query.h"
+#include "api/readers.h"
+#include "api/traffic.h"
 #include "core/clock.h"
 #include "core/text.h"
 #include "daemon/log.h"
@@ -26,7 +27,8 @@ struct ks_server {
     struct MHD_Daemon *daemon;
     struct ks_service *service;
     struct ks_imports *imports;
-    bool loopback;
+    struct ks_readers *readers;
+    struct ks_traffic *traffic;
     atomic_int in_flight;
 };
 
@@ -37,7 +39,14 @@ struct exchange {
     size_t discarded;
     char allowed[KS_ALLOW_SIZE];
     bool body_unread;
+    int64_t started_ns;
 };
+
+static void count(const struct exchange *exchange, unsigned status)
+{
+    ks_traffic_count(exchange->request.traffic, exchange->route, status,
+                     ks_monotonic_ns() - exchange->started_ns);
+}
 
 /* Takes over the buffer. */
 static struct MHD_Response *from_text(struct ks_buf *body)
@@ -126,6 +135,7 @@ static enum MHD_Result refuse(struct MHD_Connection *connection, const struct ex
         {"WWW-Authenticate", status == 401 ? "Bearer realm=\"kernscope\"" : NULL},
         {"Retry-After", status == 503 ? "1" : NULL},
     };
+    count(exchange, status);
     return respond(connection, status, from_text(&body), headers, KS_COUNT(headers));
 }
 
@@ -142,8 +152,7 @@ static int admit(struct exchange *exchange, struct ks_server *server,
     struct ks_request *request = &exchange->request;
     const struct ks_route *route = ks_route_find(method, path, request, exchange->allowed, err);
     exchange->route = route;
-    if (!route || ks_guard(&request->caller, server->service, server->loopback, connection,
-                           route->scope, err))
+    if (!route || ks_readers_guard(request, server->readers, route, connection, err))
         return -1;
     if (route->reads_too && !ks_caller_may(&request->caller, KS_SCOPE_READ))
         return ks_fail(err, KS_E_FORBIDDEN, "this needs a token with the read scope as well");
@@ -195,7 +204,9 @@ static enum MHD_Result answer(struct MHD_Connection *connection, const struct ex
         {"Idempotent-Replayed", reply.replayed ? "true" : NULL},
     };
     unsigned status = reply.status ? reply.status : exchange->route->status;
-    return respond(connection, status ? status : 200,
+    status = status ? status : 200;
+    count(exchange, status);
+    return respond(connection, status,
                    reply.stream ? from_stream(reply.stream) : from_text(&reply.text), headers,
                    KS_COUNT(headers));
 }
@@ -226,9 +237,10 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
     if (!exchange)
         return MHD_NO;
     server->in_flight++;
+    exchange->started_ns = ks_monotonic_ns();
     exchange->body = KS_BUF(MAX_BODY_BYTES);
-    exchange->request =
-        (struct ks_request){server->service, .body = &exchange->body, .socket = info->connect_fd};
+    exchange->request = (struct ks_request){server->service, .body = &exchange->body,
+                                            .socket = info->connect_fd, .traffic = server->traffic};
     struct ks_error err = {0};
     if (!admit(exchange, server, connection, method, path, &err))
         return MHD_YES;
@@ -268,18 +280,27 @@ static void on_completed(void *context, struct MHD_Connection *connection, void 
     server->in_flight--;
 }
 
+static void free_server(struct ks_server *server)
+{
+    ks_imports_free(server->imports);
+    ks_readers_free(server->readers);
+    ks_traffic_free(server->traffic);
+    free(server);
+}
+
 int ks_server_start(struct ks_server **out, struct ks_service *service,
                     const struct ks_listener *listener, struct ks_error *err)
 {
     struct ks_server *server = calloc(1, sizeof *server);
     if (!server)
         return ks_fail_memory(err);
-    if (ks_imports_open(&server->imports, service, err)) {
-        free(server);
+    if (ks_traffic_new(&server->traffic, err) ||
+        ks_readers_new(&server->readers, service, listener->loopback, err) ||
+        ks_imports_open(&server->imports, service, err)) {
+        free_server(server);
         return -1;
     }
     server->service = service;
-    server->loopback = listener->loopback;
     server->daemon = MHD_start_daemon(
         MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL,
         on_request, server, MHD_OPTION_LISTEN_SOCKET, listener->fd, MHD_OPTION_NOTIFY_COMPLETED,
@@ -288,8 +309,7 @@ int ks_server_start(struct ks_server **out, struct ks_service *service,
         (unsigned)IDLE_TIMEOUT_S, MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_BYTES,
         MHD_OPTION_END);
     if (!server->daemon) {
-        ks_imports_free(server->imports);
-        free(server);
+        free_server(server);
         return ks_fail(err, KS_E_FAILED, "libmicrohttpd could not start");
     }
     *out = server;
@@ -304,6 +324,5 @@ void ks_server_stop(struct ks_server *server)
     for (int waited_ms = 0; server->in_flight && waited_ms < DRAIN_MS; waited_ms += 10)
         poll(NULL, 0, 10);
     MHD_stop_daemon(server->daemon);
-    ks_imports_free(server->imports);
-    free(server);
+    free_server(server);
 }

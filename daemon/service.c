@@ -265,11 +265,18 @@ json_t *ks_service_device_states(struct ks_service *service)
             ks_live_ask(live);
         pthread_mutex_unlock(&service->inventory_lock);
     }
+    for (size_t i = 0; i < devices->count; i++)
+        ks_live_await(live_of(service, ks_list_at(devices, i)));
+    return ks_service_known_states(service);
+}
+
+json_t *ks_service_known_states(struct ks_service *service)
+{
+    const struct ks_list *devices = &service->inventory.devices;
     json_auto_t *states = json_array();
     for (size_t i = 0; i < devices->count; i++) {
         const struct ks_device *device = ks_list_at(devices, i);
         struct ks_live *live = live_of(service, device);
-        ks_live_await(live);
         pthread_mutex_lock(&service->inventory_lock);
         json_t *state = ks_live_describe(live, device);
         pthread_mutex_unlock(&service->inventory_lock);

@@ -8,7 +8,7 @@
 extern const struct ks_route_group ks_service_routes, ks_devices_routes, ks_jobs_routes,
     ks_suites_routes, ks_runs_routes, ks_run_parts_routes, ks_timeline_routes, ks_imports_routes,
     ks_models_routes, ks_comparisons_routes, ks_tables_routes, ks_boards_routes;
-extern const struct ks_route_group ks_schedules_routes, ks_baselines_routes;
+extern const struct ks_route_group ks_schedules_routes, ks_baselines_routes, ks_metrics_routes;
 extern const struct ks_route_group ks_alerts_routes;
 
 #define KS_HANDLER(name) \
