@@ -206,6 +206,8 @@ static void view_devices(struct ks_buf *out, const json_t *run)
 static void view_head(struct ks_buf *out, const json_t *run)
 {
     ks_view_record(out, run, run_lines);
+    if (json_is_true(json_object_get(run, "undated")))
+        ks_buf_puts(out, "It came without a date, so \"measured\" is the time of its import.\n");
     view_devices(out, run);
     view_figures(out, run);
     view_files(out, run);

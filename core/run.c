@@ -239,6 +239,8 @@ static const struct ks_field run_fields[] = {
     KS_FIELD(devices, KS_F_OBJECT,
              .help = "Of a run on several devices at once, by name: each one's uuid, model, batch, "
                      "latency_ns and throughput"),
+    KS_FIELD(undated, KS_F_FLAG,
+             .help = "True for an import that had no date: measured_at is when it was imported"),
 };
 const struct ks_schema ks_run_schema = KS_SCHEMA("Run", KS_RECORD, run_fields);
 #undef KS_RECORD

@@ -122,6 +122,7 @@ struct ks_run_head {
     int64_t sparse_eligible, sparse_chosen, sparse_chosen_listed;
 
     json_t *devices; /* of a run on several at once */
+    int64_t undated;
 };
 
 /* The figure for items a second, where a tool's throughput counts whole batches. */

@@ -1,6 +1,7 @@
 #include "daemon/duties.h"
 
 #include "daemon/alerts.h"
+#include "daemon/history.h"
 #include "daemon/log.h"
 #include "daemon/scheduler.h"
 #include "daemon/models_transfer.h"
@@ -17,6 +18,7 @@ static const struct ks_duty *const table[] = {
     &ks_schedule_duty,
     &ks_webhook_duty,
     &ks_models_duty,
+    &ks_history_duty,
     NULL,
 };
 static const int64_t retry_ns = KS_S;

@@ -10,5 +10,11 @@
 int ks_history_select(struct ks_history **out, int64_t *pending, struct ks_service *service,
                       const struct ks_selector *selector, struct ks_error *err);
 
+/* Only the entering. */
+int ks_history_catch_up(int64_t *pending, struct ks_service *service, struct ks_error *err);
+
+/* Whether a key of that name says which version or night a run is of, and not what was run. */
+bool ks_history_is_revision(const char *key);
+
 extern const struct ks_duty ks_history_duty;
 #endif

@@ -283,6 +283,23 @@ static int describe(json_t **reply, const struct ks_haul *haul, const bool *know
     return *reply ? 0 : ks_fail_memory(err);
 }
 
+/* Results can repeat from night to night, so the same file under another date is another run. */
+static int warn_of_other_date(const struct ks_haul *haul, const bool *known, struct ks_store *store,
+                              struct ks_error *err)
+{
+    const struct ks_run_head *head = &haul->runs->head;
+    int64_t other = KS_NULL;
+    struct ks_error lost_warning; /* the runs are stored, and the reply must say so */
+    if (*known || !ks_text_is(head->source, "import") ||
+        ks_runs_namesake(&other, store, head->uuid, &lost_warning) || other == KS_NULL)
+        return 0;
+    return ks_json_push(haul->warnings,
+                        json_sprintf("the same file is stored with another date, as run %lld; both "
+                                     "are kept, and a series counts both",
+                                     (long long)other),
+                        err);
+}
+
 int ks_upload_take(struct ks_haul *haul, struct ks_upload *upload, struct ks_error *err)
 {
     *haul = (struct ks_haul){0};
@@ -314,6 +331,7 @@ int ks_upload_finish(json_t **reply, struct ks_upload *upload, struct ks_error *
     bool failed = ks_upload_take(&haul, upload, err) ||
                   (!(known = calloc(haul.count, sizeof *known)) && ks_fail_memory(err)) ||
                   ks_runs_import(upload->imports->store, haul.runs, known, haul.count, err) ||
+                  warn_of_other_date(&haul, known, upload->imports->store, err) ||
                   describe(reply, &haul, known, upload->values_given, err);
     free(known);
     ks_haul_clear(&haul);

@@ -8,15 +8,24 @@
 
 enum { MAX_LABELS_BYTES = 1 << 20 }; /* ample for the most labels, with every byte escaped */
 
-static int index_key(struct ks_db *db, int64_t run, const char *key, const char *text,
-                     double number, struct ks_error *err)
+int ks_runs_index_key(struct ks_db *db, const char *table, int64_t run, const char *key,
+                      const char *text, double number, struct ks_error *err)
 {
     if (!text)
         return 0;
-    return ks_db_run(db,
-                     "INSERT INTO run_keys (key, text, run, number) VALUES (?1, ?2, ?3, ?4)"
-                     " ON CONFLICT DO NOTHING",
-                     KS_ARGS(ks_text(key), ks_text(text), ks_int(run), ks_real(number)), err);
+    char sql[128];
+    snprintf(sql, sizeof sql,
+             "INSERT INTO %s (key, text, run, number) VALUES (?1, ?2, ?3, ?4)"
+             " ON CONFLICT DO NOTHING",
+             table);
+    return ks_db_run(db, sql, KS_ARGS(ks_text(key), ks_text(text), ks_int(run), ks_real(number)),
+                     err);
+}
+
+static int index_key(struct ks_db *db, int64_t run, const char *key, const char *text,
+                     double number, struct ks_error *err)
+{
+    return ks_runs_index_key(db, "run_keys", run, key, text, number, err);
 }
 
 static int index_object(struct ks_db *db, int64_t run, const char *prefix, json_t *object,
@@ -136,6 +145,12 @@ int ks_runs_get(struct ks_run *out, struct ks_store *store, int64_t id, unsigned
     return ks_store_read(store, get, &(struct lookup){out, id, parts}, err);
 }
 
+int ks_runs_read(struct ks_run *out, struct ks_db *db, int64_t id, unsigned parts,
+                 struct ks_error *err)
+{
+    return get(db, &(struct lookup){out, id, parts}, err);
+}
+
 struct relabelling {
     struct ks_run run;
     int64_t id;
@@ -188,6 +203,28 @@ int ks_runs_label(json_t **out, struct ks_store *store, int64_t id, json_t *chan
     int status = ks_store_write(store, relabel, &edit, err);
     *out = status ? NULL : json_incref(edit.run.head.labels);
     ks_run_clear(&edit.run);
+    return status;
+}
+
+struct namesake {
+    int64_t id;
+    const char *uuid;
+};
+
+static int find_namesake(struct ks_db *db, void *context, struct ks_error *err)
+{
+    struct namesake *found = context;
+    return ks_db_int(&found->id, db,
+                     "SELECT id FROM runs WHERE uuid > substr(?1, 1, 24)"
+                     " AND uuid < substr(?1, 1, 24) || 'g' AND uuid <> ?1 LIMIT 1",
+                     KS_ARGS(ks_text(found->uuid)), err);
+}
+
+int ks_runs_namesake(int64_t *id, struct ks_store *store, const char *uuid, struct ks_error *err)
+{
+    struct namesake found = {KS_NULL, uuid};
+    int status = ks_store_read(store, find_namesake, &found, err);
+    *id = found.id;
     return status;
 }
 

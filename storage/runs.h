@@ -32,6 +32,10 @@ int ks_runs_blocks(struct ks_ints *out, bool *any, struct ks_store *store, int64
 int ks_runs_import(struct ks_store *store, struct ks_run *runs, bool *known, size_t count,
                    struct ks_error *err);
 
+/* Another run whose uuid differs only in its last group, as those of one file under two dates do;
+ * or KS_NULL. */
+int ks_runs_namesake(int64_t *id, struct ks_store *store, const char *uuid, struct ks_error *err);
+
 /* Applies ks_labels_change to the run as it is at that moment, whole or not at all, and sets *out
  * to the labels that it then has. */
 int ks_runs_label(json_t **out, struct ks_store *store, int64_t id, json_t *changes,
@@ -39,4 +43,9 @@ int ks_runs_label(json_t **out, struct ks_store *store, int64_t id, json_t *chan
 
 /* For storage/ itself. Sets the run's id. */
 int ks_runs_insert(struct ks_db *db, struct ks_run *run, struct ks_error *err);
+int ks_runs_read(struct ks_run *out, struct ks_db *db, int64_t id, unsigned parts,
+                 struct ks_error *err);
+/* Adds a row to run_keys, or to a table like it, unless `text` is NULL. */
+int ks_runs_index_key(struct ks_db *db, const char *table, int64_t run, const char *key,
+                      const char *text, double number, struct ks_error *err);
 #endif

@@ -8,6 +8,8 @@ const struct ks_param ks_import_query[] = {
     {"param.KEY", KS_P_TEXT, NULL, "A parameter of the runs", .max = 1024},
     {"env.KEY", KS_P_TEXT, NULL, "A part of the runs' environment", .max = 1024},
     {"name", KS_P_TEXT, NULL, "The file's name, if the body is one file", .min = 1, .max = 4096},
+    {"date", KS_P_TEXT, NULL, "When the runs were measured, as 2026-03-01 or 2026-03-01T12:00:00Z",
+     .min = 1, .max = 64},
     {"device", KS_P_TEXT, NULL, "The GPU's model, for files that name none", .min = 1, .max = 256},
     {"iterations", KS_P_INT, NULL, "How many a capture without iteration marks holds", .min = 1,
      .max = 1e12},

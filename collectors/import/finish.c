@@ -1,6 +1,7 @@
 #include "collectors/import/finish.h"
 
 #include "collectors/import/check.h"
+#include "collectors/import/dates.h"
 #include "collectors/import/format.h"
 #include "core/clock.h"
 #include "core/set.h"
@@ -14,6 +15,8 @@
 
 /* A head is part of every list of runs, and a row must fit a frame and a line of a run file. */
 enum { MAX_HEAD_BYTES = 192 << 10, MAX_ROW_BYTES = 512 << 10, MEMBER_BYTES = 160 };
+
+enum { LAST_GROUP = 10 }; /* the byte of a uuid at which it starts */
 
 size_t ks_import_weight(const struct ks_schema *schema, const void *record)
 {
@@ -144,18 +147,27 @@ static int check_rows(const struct ks_run *run, struct ks_error *err)
     return 0;
 }
 
-/* Version 8 of RFC 9562. The file's name is no part of it. */
+/* Version 8 of RFC 9562. The file's name is no part of it, and the request's date changes only its
+ * last group, by which the daemon knows a file that it has under another date. */
 static int make_uuid(const struct ks_batch *batch, struct ks_piece *piece, struct ks_error *err)
 {
     json_auto_t *given = batch->given ? json_copy(batch->given) : json_object();
     struct ks_buf all = KS_BUF(MAX_HEAD_BYTES * 8);
     json_object_del(given, "name");
+    json_object_del(given, "date");
     ks_buf_printf(&all, "%016" PRIx64 "%016" PRIx64, piece->identity[0], piece->identity[1]);
     ks_json_write(&all, given, JSON_COMPACT | JSON_SORT_KEYS);
     int status = given ? ks_buf_check(&all, "the query", err) : ks_fail_memory(err);
     XXH128_canonical_t hash;
     XXH128_canonicalFromHash(&hash, XXH3_128bits(all.data, all.size));
     ks_buf_free(&all);
+    if (json_object_get(batch->given, "date")) {
+        char date[KS_DATE_SIZE];
+        ks_date_format(date, piece->run.head.measured_at);
+        uint64_t mark = ks_hash(date, strlen(date));
+        for (size_t i = LAST_GROUP; i < sizeof hash.digest; i++, mark >>= 8)
+            hash.digest[i] ^= (unsigned char)mark;
+    }
     char text[KS_UUID_SIZE];
     hash.digest[6] = (hash.digest[6] & 0x0F) | 0x80;
     hash.digest[8] = (hash.digest[8] & 0x3F) | 0x80;
@@ -172,8 +184,6 @@ static int complete(struct ks_batch *batch, struct ks_piece *piece, struct ks_er
     add_up(batch, run);
     if (run->head.capture == KS_CAPTURE_UNTRACED && piece->format->without_kernels)
         ks_batch_warn(batch, "%s", piece->format->without_kernels);
-    if (run->head.measured_at == KS_NULL)
-        run->head.measured_at = batch->now_ns;
     return ks_text_set(&run->head.source, "import", err) ? -1 : make_uuid(batch, piece, err);
 }
 
@@ -263,6 +273,8 @@ int ks_import_finish(struct ks_batch *batch, struct ks_piece *piece, struct ks_e
 {
     struct ks_run_head *head = &piece->run.head;
     head->id = head->job = KS_NULL; /* they are another store's */
+    if (ks_import_date(batch, head, err))
+        return -1;
     if (!piece->complete) {
         make_way_for_labels(batch, head);
         if (complete(batch, piece, err) || set_iterations(batch, &piece->run, err))

@@ -1,5 +1,6 @@
 #include "collectors/import/import.h"
 
+#include "collectors/import/dates.h"
 #include "collectors/import/finish.h"
 #include "collectors/import/format.h"
 #include "collectors/import/merge.h"
@@ -111,7 +112,10 @@ int ks_import(struct ks_batch *batch, struct ks_input body, struct ks_import_req
     json_auto_t *names = json_array();
     batch->given = json_incref(request.given);
     batch->warnings = json_array();
-    return read_files(batch, names, body, request, err) ? -1 : merge_and_finish(batch, names, err);
+    int64_t date; /* a wrong one is refused before the file is read */
+    if (ks_import_given_date(&date, batch, err) || read_files(batch, names, body, request, err))
+        return -1;
+    return merge_and_finish(batch, names, err);
 }
 
 int ks_import_paths(struct ks_batch *batch, const char *const *paths, struct ks_error *err)

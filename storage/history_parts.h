@@ -1,0 +1,36 @@
+/* What the files that write and read the index share. Private to storage/. */
+#ifndef KS_STORAGE_HISTORY_PARTS_H
+#define KS_STORAGE_HISTORY_PARTS_H
+#include "core/set.h"
+#include "storage/db.h"
+#include "storage/history_index.h"
+
+/* So many runs take under 2 kB, which PostgreSQL keeps in the row and cheaply writes again. */
+enum { KS_CHUNK_RUNS = 32, KS_MAX_CHUNK_BYTES = 8192 };
+
+void ks_chunk_pack(struct ks_buf *out, const struct ks_history_run *runs, size_t count);
+int ks_chunk_unpack(struct ks_history_run out[KS_CHUNK_RUNS], size_t *count, struct ks_bytes data,
+                    struct ks_error *err);
+
+struct ks_history {
+    struct ks_store *store;
+    struct ks_strand *strands;
+    size_t count, capacity;
+    struct ks_set texts, objects; /* the strands' names; json_t * by id */
+
+    /* What the selector asks of each run. All lists are sorted. */
+    int64_t since_ns, until_ns;
+    struct ks_history_term {
+        struct ks_ints objects; /* that have the term's value */
+        unsigned kinds;         /* 1 << enum ks_object_kind, of those */
+    } terms[KS_MAX_TERMS];
+    size_t term_count;
+    bool listed; /* only `runs` match, which lie in `run_strands` */
+    struct ks_ints runs, run_strands;
+};
+
+bool ks_history_has(const struct ks_ints *sorted, int64_t id);
+/* Removes those of a strand's runs that the selector does not match, and returns how many stay. */
+size_t ks_history_sift(const struct ks_history *history, const struct ks_strand *strand,
+                       struct ks_history_run *runs, size_t count);
+#endif
