@@ -39,8 +39,8 @@ static size_t gather(struct use *out, const struct ks_run *run)
     for (size_t i = 0; !head->tactic && i < run->tactics.count; i++) {
         const struct ks_tactic *tactic = ks_list_at(&run->tactics, i);
         if (tactic->chosen == 1)
-            out[count++] =
-                (struct use){tactic->layer ? tactic->layer : whole, tactic->name, tactic->time_ns};
+            out[count++] = (struct use){tactic->layer ? tactic->layer : whole, tactic->name,
+                                        tactic->time_ns, false};
     }
     return count;
 }

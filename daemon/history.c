@@ -54,11 +54,10 @@ static int judge(struct ks_history_run *out, const struct ks_run *run, struct ks
 /* What ks_pair_obstacle refuses to compare across. */
 static json_t *method_of(const struct ks_run_head *head)
 {
-    bool whole = head->kernel_ns > 0 && ks_is_whole_capture(head) &&
-                 (head->latency_method == NULL || ks_text_is(head->latency_method, "wall_time"));
+    bool whole = head->kernel_ns > 0 && ks_is_whole_capture(head);
     return json_pack("{ss* ss* so* so*}", "latency_method", head->latency_method, "iteration_range",
-                     ks_text_is(head->latency_method, "nvtx_range") ? head->iteration_range : NULL,
-                     "whole_capture", whole ? json_true() : NULL, "counts_items",
+                     head->iteration_range, "whole_capture", whole ? json_true() : NULL,
+                     "counts_items",
                      json_object_get(head->figures, KS_ITEMS_FIGURE) ? json_true() : NULL);
 }
 

@@ -128,7 +128,7 @@ static int unpack(size_t *count, struct reading *reading, const struct ks_strand
 static int read_strands(struct ks_history *history, const size_t *positions, size_t first,
                         size_t count, ks_strand_visitor *visit, void *context, struct ks_error *err)
 {
-    struct reading reading = {history, KS_BUF(MAX_IDS_BYTES), KS_BUF(MAX_READ_BYTES)};
+    struct reading reading = {history, KS_BUF(MAX_IDS_BYTES), .bytes = KS_BUF(MAX_READ_BYTES)};
     bool failed = false;
     for (size_t done = 0; !failed && done < count;) {
         const struct ks_strand *strands[STRANDS_A_READ];

@@ -190,7 +190,7 @@ static int write_chunk(struct ks_db *db, const struct chunk *chunk, struct ks_er
 static int put(struct ks_db *db, int64_t strand, const struct ks_history_run *run,
                struct ks_error *err)
 {
-    struct chunk chunk = {strand};
+    struct chunk chunk = {.strand = strand};
     int64_t held;
     if (ks_db_int(&held, db, "SELECT position FROM history_runs WHERE run = ?1",
                   KS_ARGS(ks_int(run->run)), err) ||

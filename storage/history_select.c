@@ -127,7 +127,8 @@ static bool may_match(const struct ks_history *history, const struct ks_strand *
 static int take_strand(const struct ks_value *row, void *context, struct ks_error *err)
 {
     struct ks_history *history = context;
-    struct ks_strand strand = {row[0].integer, row[1].integer, row[2].integer, row[3].integer};
+    struct ks_strand strand = {row[0].integer, row[1].integer, row[2].integer,
+                               .place = row[3].integer};
     if (!may_match(history, &strand))
         return 0;
     if (history->count == MAX_STRANDS)
@@ -230,7 +231,7 @@ int ks_history_open_around(struct ks_history **out, int64_t *own, struct ks_stor
     *history = (struct ks_history){
         store, .objects = KS_SET(json_t *), .since_ns = ks_max(selector->since_ns, INT64_MIN + 1),
         .until_ns = selector->until_ns == KS_NULL ? INT64_MAX : selector->until_ns};
-    struct opening opening = {history, selector, run, KS_NULL, any_device};
+    struct opening opening = {history, selector, run, KS_NULL, .any_device = any_device};
     int status = ks_store_read(store, read_matches, &opening, err);
     *own = opening.own;
     if (status) {
