@@ -30,6 +30,7 @@ const struct ks_shape ks_fleet_shapes[] = {
       {"until", "string?", "Its end: the newest run that matches"},
       {"runs", "integer", "The most that were used of one GPU in one set-up"},
       {"threshold_percent", "number", "The least slowdown that matters"},
+      {"pending", "integer", "Stored runs that are not in the index yet, and so not counted"},
       {"summary", "FleetSummary", "Of all the GPUs, whatever the page shows"},
       {"groups", "[PeerGroup",
        "Up to 100: those with outliers, then the largest; and the one that was asked for"},

@@ -5,198 +5,146 @@
 #include <math.h>
 #include <stdlib.h>
 
-#ifndef TUNE
-#define TUNE static const
-#endif
-/* These were set on the tuning seeds of tests/bench/trends.py. */
-/* Twice the log likelihood ratio that keeps a cut: about 4.4 deviations of well-known noise. */
-TUNE double least_evidence = 19;
-/* A short series cannot show that its noise is independent, so (this / points)² is added to its
- * correlation. Every cut but the first hides some more of it, as much as this many points would. */
-TUNE double doubt_points = 12, points_a_cut = 6;
-TUNE double most_correlation = 0.95;
-/* A level has noise of its own if its variance is this many standard errors above the series'. */
-TUNE double own_noise_errors = 4;
-/* The evidence that a cut needs among spikes which look like its shorter level. */
-TUNE double least_count_evidence = 24;
-/* A step's place is 95 % sure at 7.35 with well-known noise (Siegmund 1988); this allows for more.
- */
-TUNE double place_evidence = 10;
+/* These were set with those of cuts.c, and like its evidence are twice a log likelihood ratio. */
+/* How much worse than the best a place may fit, and still be in the range. */
+static const double place_evidence = 10;
 /* What choosing its place gains a step over a slope, where the slope is true. */
-TUNE double step_advantage = 6;
-/* Equal values show a coarse clock, not the absence of noise. */
-static const double least_noise = 1e-4;
+static const double step_advantage = 5;
+/* What a slope needs where no step stands. It is high, so as to add no false alarms. */
+static const double slope_evidence = 24;
 
-struct noise {
-    double variance, correlation, freedom;
-    double seen_correlation; /* before any allowance for doubt */
-};
-
-static double squares_of(const struct ks_levels *levels, size_t from, size_t to)
+static double slope_of(const struct ks_levels *levels, size_t from, size_t to)
 {
-    double mean = ks_levels_mean(levels, from, to);
-    return fmax(0, levels->sums[to].squares - levels->sums[from].squares -
-                       mean * mean * (double)(to - from));
-}
-
-/* The summed products of neighbours' deviations from their level. */
-static double products_of(const struct ks_levels *levels, size_t from, size_t to)
-{
-    double mean = ks_levels_mean(levels, from, to), count = (double)(to - from);
-    return levels->sums[to].neighbours - levels->sums[from + 1].neighbours +
-           mean * (levels->clean[from] + levels->clean[to - 1]) - (count + 1) * mean * mean;
-}
-
-static struct noise noise_of(const struct ks_levels *levels)
-{
-    double squares = 0, products = 0;
-    for (size_t i = 0; i < levels->levels; i++) {
-        squares += squares_of(levels, levels->cuts[i], levels->cuts[i + 1]);
-        products += products_of(levels, levels->cuts[i], levels->cuts[i + 1]);
-    }
-    double count = (double)levels->count, fitted = (double)levels->levels;
-    double floor = least_noise * least_noise, seen = products / fmax(squares, floor * count);
-    double doubt =
-        doubt_points * doubt_points / (count * count) + points_a_cut * fmax(fitted - 2, 0) / count;
-    double r = fmin(fmax(seen + doubt, 0), most_correlation);
-    return (struct noise){.variance = fmax(squares / (count - fitted), floor),
-                          .correlation = r,
-                          .freedom = fmax((count - fitted) * (1 - r * r) / (1 + r * r), 5),
-                          .seen_correlation = fmax(seen, 0)};
-}
-
-/* How many times the variance of a mean of `count` points exceeds that of independent ones. */
-static double inflation(double r, double count)
-{
-    return (1 + r) / (1 - r) - 2 * r * (1 - pow(r, count)) / (count * (1 - r) * (1 - r));
-}
-
-static double point_variance(const struct ks_levels *levels, const struct noise *noise, size_t from,
-                             size_t to)
-{
-    double freedom = (double)(to - from - 1), own = squares_of(levels, from, to) / freedom;
-    bool noisier = own > noise->variance * (1 + own_noise_errors * sqrt(2 / freedom));
-    return noisier ? own : noise->variance;
-}
-
-/* In what follows, `cut` points at one of levels->cuts, between two others. */
-static double step_of(const struct ks_levels *levels, const size_t *cut)
-{
-    return ks_levels_mean(levels, cut[0], cut[1]) - ks_levels_mean(levels, cut[-1], cut[0]);
-}
-
-static double step_variance(const struct ks_levels *levels, const struct noise *noise,
-                            const size_t *cut)
-{
-    double sum = 0;
-    for (const size_t *end = cut; end <= cut + 1; end++) {
-        double count = (double)(end[0] - end[-1]);
-        sum += point_variance(levels, noise, end[-1], end[0]) *
-               inflation(noise->correlation, count) / count;
-    }
-    return sum;
-}
-
-/* The log likelihood of `some` of `all` at their own rate. */
-static double likelihood(double some, double all)
-{
-    return some > 0 && some < all ? some * log(some / all) + (all - some) * log(1 - some / all) : 0;
-}
-
-/* Whether the shorter level may be only spikes that fell close together. Its points are counted on
- * each side of the midpoint, against the longer level's. */
-static bool is_cluster(const struct ks_levels *levels, const size_t *cut)
-{
-    bool later = cut[1] - cut[0] <= cut[0] - cut[-1];
-    double step = step_of(levels, cut), towards = later ? step : -step;
-    double middle = ks_levels_mean(levels, cut[-1], cut[0]) + step / 2;
-    double all[2] = {0}, beyond[2] = {0}, spikes = 0;
-    for (size_t i = cut[-1]; i < cut[1]; i++) {
-        bool shorter = (i >= cut[0]) == later, past = (levels->raw[i] - middle) * towards > 0;
-        all[shorter]++;
-        beyond[shorter] += past;
-        spikes += !shorter && past && levels->raw[i] != levels->clean[i];
-    }
-    double evidence = 2 * (likelihood(beyond[0], all[0]) + likelihood(beyond[1], all[1]) -
-                           likelihood(beyond[0] + beyond[1], all[0] + all[1]));
-    return beyond[1] < KS_CHANGE_LEAST_POINTS || (spikes > 1 && evidence < least_count_evidence);
-}
-
-/* 1 or more for a cut that stays. With `least_step` above 0, its size must be that too. */
-static double merit(const struct ks_levels *levels, const struct noise *noise, const size_t *cut,
-                    double least_step)
-{
-    double step = step_of(levels, cut);
-    if (least_step > 0)
-        return fabs(step) / least_step;
-    double t_squared = step * step / step_variance(levels, noise, cut);
-    double share = noise->freedom * log1p(t_squared / noise->freedom) / least_evidence;
-    return share >= 1 && is_cluster(levels, cut) ? share / (1 + share) : share;
-}
-
-/* Drops each failing cut that is weaker than both its neighbours, which may pass without it. */
-static bool drop_weakest(struct ks_levels *levels, const struct noise *noise, double least_step)
-{
-    size_t *cuts = levels->cuts, kept = 1, before = levels->levels;
-    double left = INFINITY, here = merit(levels, noise, cuts + 1, least_step);
-    for (size_t i = 1; i < before; i++) {
-        double right = i + 1 < before ? merit(levels, noise, cuts + i + 1, least_step) : INFINITY;
-        if (!(here < 1 && here < left && here <= right))
-            cuts[kept++] = cuts[i];
-        left = here;
-        here = right;
-    }
-    cuts[kept] = levels->count;
-    levels->levels = kept;
-    return kept < before;
-}
-
-static void settle(struct ks_levels *levels)
-{
-    for (size_t *cut = levels->cuts + 1; cut < levels->cuts + levels->levels; cut++)
-        *cut = ks_levels_best_cut(levels, cut[-1], cut[1]);
+    const struct ks_level_sums *first = levels->sums + from, *last = levels->sums + to;
+    double count = (double)(to - from), centre = (double)(from + to - 1) / 2;
+    double moment = last->moments - first->moments - centre * (last->values - first->values);
+    return 12 * moment / (count * (count * count - 1));
 }
 
 /* By how much a straight line lowers the squared deviations of points [from, to). */
 static double slope_gain(const struct ks_levels *levels, size_t from, size_t to)
 {
-    const struct ks_level_sums *first = levels->sums + from, *last = levels->sums + to;
-    double count = (double)(to - from), centre = (double)(from + to - 1) / 2;
-    double moment = last->moments - first->moments - centre * (last->values - first->values);
-    return 12 * moment * moment / (count * (count * count - 1));
+    double count = (double)(to - from), slope = slope_of(levels, from, to);
+    return slope * slope * count * (count * count - 1) / 12;
 }
 
-static struct ks_level_change describe(const struct ks_levels *levels, const struct noise *noise,
-                                       const size_t *cut)
+static struct ks_noise noise_around_slope(const struct ks_levels *levels, size_t from, size_t to)
 {
-    size_t from = cut[-1], to = cut[1];
-    double step = step_of(levels, cut), variance = step_variance(levels, noise, cut);
+    double mean = ks_levels_mean(levels, from, to), slope = slope_of(levels, from, to);
+    double centre = (double)(from + to - 1) / 2, squares = 0, products = 0, last = 0;
+    for (size_t i = from; i < to; i++) {
+        double deviation = levels->clean[i] - mean - slope * ((double)i - centre);
+        squares += deviation * deviation;
+        products += deviation * last;
+        last = deviation;
+    }
+    return ks_noise_of(squares, products, to - from, 2);
+}
+
+static struct ks_level_change measure(const struct ks_levels *levels, const size_t *cut,
+                                      double variance, double freedom)
+{
+    double step = ks_levels_step(levels, cut);
     /* Student's 97.5 % point, within 1 % from 5 degrees of freedom. */
-    double radius = (1.96 + 2.4 / (noise->freedom - 1.1)) * sqrt(variance);
-    double gain = ks_levels_gain(levels, from, *cut, to), unit = gain * variance / (step * step);
-    struct ks_level_change change = {
+    double radius = (1.96 + 2.4 / (freedom - 1.1)) * sqrt(variance);
+    return (struct ks_level_change){
         .index = *cut,
         .earliest = *cut,
         .latest = *cut,
-        .from = from,
-        .to = to,
-        .before = exp(levels->origin + ks_levels_mean(levels, from, *cut)),
-        .after = exp(levels->origin + ks_levels_mean(levels, *cut, to)),
+        .from = cut[-1],
+        .to = cut[1],
+        .before = exp(levels->origin + ks_levels_mean(levels, cut[-1], *cut)),
+        .after = exp(levels->origin + ks_levels_mean(levels, *cut, cut[1])),
         .ratio = exp(step),
         .low = exp(step - radius),
         .high = exp(step + radius),
     };
-    double over_slope = gain - slope_gain(levels, from, to);
-    change.gradual = over_slope < 0;
-    bool anywhere = over_slope < step_advantage * noise->variance;
+}
+
+static struct ks_level_change anywhere(struct ks_level_change change)
+{
+    change.gradual = true;
+    change.earliest = change.from + 1;
+    change.latest = change.to - 1;
+    return change;
+}
+
+static struct ks_level_change describe(const struct ks_levels *levels, const struct ks_noise *noise,
+                                       const size_t *cut)
+{
+    size_t from = cut[-1], to = cut[1];
+    double step = ks_levels_step(levels, cut), gain = ks_levels_gain(levels, from, *cut, to);
+    double variance = ks_levels_step_variance(levels, noise, cut);
+    struct ks_level_change change = measure(levels, cut, variance, noise->freedom);
+    if (gain - slope_gain(levels, from, to) < step_advantage * noise->variance)
+        return anywhere(change);
+    /* The doubt about a short series' correlation would blur even a plain edge. */
+    double r = noise->seen_correlation;
+    double unit = fmin(gain * variance / (step * step), noise->variance * (1 + r) / (1 - r));
     for (size_t at = from + 1; at < to; at++)
-        if (change.gradual ||
-            ks_levels_gain(levels, from, at, to) >= gain - place_evidence * unit) {
+        if (ks_levels_gain(levels, from, at, to) >= gain - place_evidence * unit) {
             change.earliest = at < change.earliest ? at : change.earliest;
             change.latest = at > change.latest ? at : change.latest;
         }
-    (void)anywhere;
     return change;
+}
+
+/* A steady drift looks like correlated noise around any level, and so keeps no cut. Whether the
+ * level [from, to) hides one. */
+static bool find_drift(struct ks_level_change *out, const struct ks_levels *levels, size_t from,
+                       size_t to, double least_step)
+{
+    const size_t cuts[] = {from, (from + to) / 2, to};
+    double step = ks_levels_step(levels, cuts + 1), count = (double)(to - from);
+    if (to - from < 2 * (size_t)KS_CHANGE_LEAST_POINTS || fabs(step) < least_step)
+        return false;
+    struct ks_noise noise = noise_around_slope(levels, from, to);
+    double long_run = noise.variance * (1 + noise.correlation) / (1 - noise.correlation);
+    if (ks_noise_evidence(&noise, slope_gain(levels, from, to) / long_run) < slope_evidence)
+        return false;
+    *out = anywhere(measure(levels, cuts + 1, 4 * long_run / count, noise.freedom));
+    return true;
+}
+
+/* Makes one change of each flight of steps that a single slope fits as well. */
+static void join_stairs(struct ks_levels *levels, const struct ks_noise *noise)
+{
+    size_t *cuts = levels->cuts, kept = 1;
+    for (size_t i = 1; i < levels->levels; kept++) {
+        size_t from = cuts[kept - 1], last = i;
+        bool rises = ks_levels_step(levels, (size_t[]){from, cuts[i], cuts[i + 1]} + 1) > 0;
+        double gain = ks_levels_gain(levels, from, cuts[i], cuts[i + 1]);
+        for (size_t j = i + 1; j < levels->levels; j++) {
+            if ((ks_levels_step(levels, cuts + j) > 0) != rises)
+                break;
+            gain += ks_levels_gain(levels, from, cuts[j], cuts[j + 1]);
+            if (gain - slope_gain(levels, from, cuts[j + 1]) <
+                step_advantage * noise->variance * (double)(j - i + 1))
+                last = j;
+        }
+        cuts[kept] = last == i ? cuts[i] : ks_levels_best_cut(levels, from, cuts[last + 1]);
+        i = last + 1;
+    }
+    cuts[kept] = levels->count;
+    levels->levels = kept;
+}
+
+static void list_changes(struct ks_level_changes *out, const struct ks_levels *levels,
+                         const struct ks_noise *noise, double least_step)
+{
+    bool after_slope = false;
+    for (size_t i = 0; i < levels->levels; i++) {
+        const size_t *end = levels->cuts + i + 1;
+        bool has_next = i + 1 < levels->levels;
+        struct ks_level_change next = {0};
+        if (has_next)
+            next = describe(levels, noise, end);
+        if (!after_slope && !next.gradual)
+            out->count += find_drift(out->items + out->count, levels, end[-1], *end, least_step);
+        if (has_next)
+            out->items[out->count++] = next;
+        after_slope = next.gradual;
+    }
 }
 
 int ks_level_changes_find(struct ks_level_changes *out, const double *values, size_t count,
@@ -210,29 +158,18 @@ int ks_level_changes_find(struct ks_level_changes *out, const double *values, si
     if (count < 2 * (size_t)KS_CHANGE_LEAST_POINTS)
         return 0;
     struct ks_levels levels;
-    if (ks_levels_propose(&levels, values, count, least_noise, err))
+    if (ks_levels_propose(&levels, values, count, err))
         return -1;
-    struct noise noise;
-    do {
-        settle(&levels);
-        noise = noise_of(&levels);
-    } while (levels.levels > 1 && drop_weakest(&levels, &noise, 0));
-    /* Small changes go last, or they would count as noise. */
     double least_step = log1p(least_percent / 100);
-    while (least_step > 0 && levels.levels > 1 && drop_weakest(&levels, &noise, least_step))
-        settle(&levels);
-
-    size_t found = levels.levels - 1;
-    if (found && !(out->items = calloc(found, sizeof *out->items))) {
-        ks_levels_free(&levels);
-        return ks_fail_memory(err);
-    }
-    for (; out->count < found; out->count++)
-        out->items[out->count] = describe(&levels, &noise, levels.cuts + out->count + 1);
+    struct ks_noise noise = ks_levels_prune(&levels, least_step);
+    join_stairs(&levels, &noise);
+    out->items = calloc(2 * levels.levels, sizeof *out->items);
+    if (out->items)
+        list_changes(out, &levels, &noise, least_step);
     out->noise_percent = 100 * sqrt(noise.variance);
     out->correlation = noise.seen_correlation;
     ks_levels_free(&levels);
-    return 0;
+    return out->items ? 0 : ks_fail_memory(err);
 }
 
 void ks_level_changes_free(struct ks_level_changes *changes)

@@ -17,7 +17,7 @@ struct ks_level_change {
     size_t from, to;         /* the old level is of points [from, index), the new of [index, to) */
     double before, after;    /* geometric means without spikes, in the values' unit */
     double ratio, low, high; /* after / before, and its 95 % interval */
-    bool gradual;            /* a slope fits as well as a step, so no one point is to blame */
+    bool gradual;            /* a slope fits as well as a step, so it may lie anywhere */
 };
 
 struct ks_level_changes {

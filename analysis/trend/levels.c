@@ -34,7 +34,9 @@ static double jitter_of(const double *logs, size_t count)
     return sqrt(variance / 2);
 }
 
-static double window_median(const double *window)
+/* The mean of the points near the median. Beside three spikes, the median itself would be the
+ * highest of the other four. */
+static double usual_value(const double *window, double reach)
 {
     double sorted[WINDOW];
     for (size_t i = 0; i < WINDOW; i++) {
@@ -43,7 +45,13 @@ static double window_median(const double *window)
             sorted[at] = sorted[at - 1];
         sorted[at] = window[i];
     }
-    return sorted[WINDOW / 2];
+    double sum = 0, count = 0;
+    for (size_t i = 0; i < WINDOW; i++)
+        if (fabs(sorted[i] - sorted[WINDOW / 2]) <= reach) {
+            sum += sorted[i];
+            count++;
+        }
+    return sum / count;
 }
 
 /* A running median keeps the edges of every level, and removes whatever is shorter than one. */
@@ -59,7 +67,7 @@ static void replace_spikes(struct ks_levels *levels)
             below += window[j] < value - reach;
             above += window[j] > value + reach;
         }
-        levels->clean[i] = below >= LEAST || above >= LEAST ? window_median(window) : value;
+        levels->clean[i] = below >= LEAST || above >= LEAST ? usual_value(window, reach) : value;
     }
 }
 
@@ -124,7 +132,7 @@ static void propose(struct ks_levels *levels, size_t room)
     }
 }
 
-int ks_levels_propose(struct ks_levels *out, const double *values, size_t count, double least_noise,
+int ks_levels_propose(struct ks_levels *out, const double *values, size_t count,
                       struct ks_error *err)
 {
     size_t room = count / LEAST + 2;
@@ -142,7 +150,7 @@ int ks_levels_propose(struct ks_levels *out, const double *values, size_t count,
     out->clean = out->raw + count;
     for (size_t i = 0; i < count; i++)
         out->raw[i] = log(values[i]) - out->origin;
-    out->jitter = fmax(jitter_of(out->raw, count), least_noise);
+    out->jitter = fmax(jitter_of(out->raw, count), KS_LEAST_NOISE);
     replace_spikes(out);
     add_up(out);
     propose(out, room);
