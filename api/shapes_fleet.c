@@ -90,6 +90,8 @@ const struct ks_shape ks_fleet_shapes[] = {
       {"slowdown_percent", "number?", "In the set-up that decides it"}}},
     {"OutlierSetup",
      {STANDING,
+      {"run", "integer?", "A typical one of those runs"},
+      {"peer_run", "integer?", "The typical peer's, which comparison sets it against"},
       {"bound", "string?", "As its group's"},
       {"sm_mhz", "BesidePeers", "The multiprocessors' clock"},
       {"power_w", "BesidePeers", "The board's draw"},

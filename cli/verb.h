@@ -37,6 +37,7 @@ extern const struct ks_verb ks_serve_verb, ks_submit_verb, ks_suite_verb, ks_job
     ks_label_verb;
 extern const struct ks_verb ks_schedule_verb, ks_baseline_verb;
 extern const struct ks_verb ks_alerts_verb;
+extern const struct ks_verb ks_fleet_verb;
 
 /* Takes "--name value" and "--name=value"; a dash in a name stands for an underscore. All
  * that follows "--" is words. */

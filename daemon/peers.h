@@ -12,7 +12,7 @@ struct ks_fleet_request {
     double threshold_percent; /* the least slowdown that matters */
     struct ks_fleet_view view;
 };
-enum { KS_FLEET_DAYS = 14, KS_FLEET_RUNS = 5, KS_FLEET_MOST_RUNS = 30 };
+enum { KS_FLEET_DAYS = 14, KS_FLEET_RUNS = 5 };
 
 int ks_query_fleet(json_t **out, struct ks_service *service, const struct ks_fleet_request *request,
                    struct ks_error *err);

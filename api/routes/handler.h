@@ -10,6 +10,7 @@ extern const struct ks_route_group ks_service_routes, ks_devices_routes, ks_jobs
     ks_models_routes, ks_comparisons_routes, ks_tables_routes, ks_boards_routes;
 extern const struct ks_route_group ks_schedules_routes, ks_baselines_routes, ks_metrics_routes;
 extern const struct ks_route_group ks_alerts_routes;
+extern const struct ks_route_group ks_fleet_routes;
 
 #define KS_HANDLER(name) \
     static int name(struct ks_reply *reply, const struct ks_request *request, struct ks_error *err)
