@@ -6,6 +6,7 @@
 #include "core/device.h"
 #include "core/job.h"
 #include "core/jobspec.h"
+#include "core/node.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -224,9 +225,10 @@ static int add_shapes(json_t *all, const struct ks_shape *table)
 json_t *ks_api_schemas(void)
 {
     static const struct ks_schema *const records[] = {
-        &ks_alert_schema,  &ks_webhook_schema,  &ks_device_schema, &ks_component_schema,
-        &ks_job_schema,    &ks_log_line_schema, &ks_run_schema,    &ks_kernel_schema,
-        &ks_tactic_schema, &ks_round_schema,    &ks_layer_schema,  &ks_sample_schema};
+        &ks_alert_schema,     &ks_webhook_schema, &ks_node_schema,     &ks_device_schema,
+        &ks_component_schema, &ks_job_schema,     &ks_log_line_schema, &ks_run_schema,
+        &ks_kernel_schema,    &ks_tactic_schema,  &ks_round_schema,    &ks_layer_schema,
+        &ks_sample_schema};
     json_auto_t *all =
         json_pack("{s{ss} so so s{so} s{so} s{so}}", "Object", "type", "object", "JobRequest",
                   job_request_schema(), "RunWithFindings", run_with_findings(), "Verdict", "enum",

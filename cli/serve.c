@@ -9,6 +9,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+static const int64_t retry_ns = KS_S, idle_check_ns = 200 * KS_MS;
+
 static void announce(struct ks_service *service, const struct ks_listener *listener)
 {
     const struct ks_inventory *inventory = ks_service_hold_inventory(service);
@@ -63,6 +65,47 @@ static void hide_environment(void)
     }
 }
 
+static bool is_told_to_end(const sigset_t *endings, int64_t within_ns)
+{
+    return sigtimedwait(endings, NULL, &(struct timespec){within_ns / KS_S, within_ns % KS_S}) > 0;
+}
+
+/* Waits for a database that is away, since whatever restarts the daemon would do no better. */
+static int start(struct ks_service **service, struct ks_listener *listener,
+                 struct ks_settings *settings, const sigset_t *endings, struct ks_error *err)
+{
+    bool listening = false;
+    for (char said[sizeof err->message] = "";;) {
+        bool failed =
+            ks_service_open(service, settings, err) ||
+            (!listening && !(listening = !ks_listener_open(listener, settings->listen, err))) ||
+            ks_service_start(*service, err);
+        if (!failed || err->code != KS_E_UNAVAILABLE)
+            return failed ? -1 : 0;
+        ks_service_free(*service);
+        *service = NULL;
+        if (strcmp(said, err->message) != 0)
+            ks_log("waiting for the database: %s", err->message);
+        memcpy(said, err->message, sizeof said);
+        ks_notify_systemd("STATUS=waiting for the database\nEXTEND_TIMEOUT_USEC=300000000");
+        if (is_told_to_end(endings, retry_ns))
+            return ks_fail(err, KS_E_INTERRUPTED, "interrupted");
+    }
+}
+
+static void work(struct ks_service *service, const sigset_t *endings)
+{
+    int signal_number;
+    if (!ks_service_settings(service)->until_idle) {
+        sigwait(endings, &signal_number);
+        return;
+    }
+    while (!ks_service_is_idle(service))
+        if (is_told_to_end(endings, idle_check_ns))
+            return;
+    ks_log("no job is left for this node");
+}
+
 static int run(const struct ks_command *command, struct ks_error *err)
 {
     /* Blocked before any thread starts, so that only sigwait below sees them. */
@@ -70,7 +113,9 @@ static int run(const struct ks_command *command, struct ks_error *err)
     sigemptyset(&endings);
     sigaddset(&endings, SIGTERM);
     sigaddset(&endings, SIGINT);
-    sigprocmask(SIG_BLOCK, &endings, NULL);
+    sigset_t blocked = endings;
+    sigaddset(&blocked, SIGCONT); /* for daemon/pauses.c */
+    sigprocmask(SIG_BLOCK, &blocked, NULL);
     signal(SIGPIPE, SIG_IGN);
     allow_more_descriptors();
     keep_little_freed_memory();
@@ -81,9 +126,7 @@ static int run(const struct ks_command *command, struct ks_error *err)
     struct ks_service *service = NULL;
     struct ks_server *server = NULL;
     bool failed = ks_settings_load(&settings, command->options, err) ||
-                  ks_service_open(&service, &settings, err) ||
-                  ks_listener_open(&listener, settings.listen, err) ||
-                  ks_service_start(service, err) ||
+                  start(&service, &listener, &settings, &endings, err) ||
                   ks_server_start(&server, service, &listener, err);
     if (!failed && command->json) {
         json_auto_t *where = json_pack("{ss ss}", "url", listener.url, "data", settings.data);
@@ -93,13 +136,13 @@ static int run(const struct ks_command *command, struct ks_error *err)
         failed = ks_print(&line, err);
     }
     if (!failed) {
-        int signal_number;
         announce(service, &listener);
         ks_notify_systemd("READY=1");
-        sigwait(&endings, &signal_number);
+        work(service, &endings);
         ks_notify_systemd("STOPPING=1");
         ks_log("stopping");
         ks_service_stop(service);
+        failed = ks_service_check(service, err);
     }
     ks_server_stop(server);
     ks_service_free(service);

@@ -38,6 +38,7 @@ extern const struct ks_verb ks_serve_verb, ks_submit_verb, ks_suite_verb, ks_job
 extern const struct ks_verb ks_schedule_verb, ks_baseline_verb;
 extern const struct ks_verb ks_alerts_verb;
 extern const struct ks_verb ks_fleet_verb;
+extern const struct ks_verb ks_nodes_verb;
 
 /* Takes "--name value" and "--name=value"; a dash in a name stands for an underscore. All
  * that follows "--" is words. */

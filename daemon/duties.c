@@ -3,8 +3,9 @@
 #include "daemon/alerts.h"
 #include "daemon/history.h"
 #include "daemon/log.h"
-#include "daemon/scheduler.h"
 #include "daemon/models_transfer.h"
+#include "daemon/pauses.h"
+#include "daemon/scheduler.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -20,6 +21,7 @@ static const struct ks_duty *const table[] = {
     &ks_models_duty,
     &ks_history_duty,
     NULL,
+    &ks_schedule_duty, &ks_pauses_duty, &ks_webhook_duty, &ks_models_duty, NULL,
 };
 static const int64_t retry_ns = KS_S;
 

@@ -5,6 +5,7 @@
 #include "daemon/inventory.h"
 #include "daemon/log.h"
 #include "daemon/models_fetch.h"
+#include "daemon/pauses.h"
 #include "daemon/sweep.h"
 #include "daemon/tenancy.h"
 #include "storage/claim.h"
@@ -24,10 +25,11 @@ struct ks_runner {
     struct ks_live *live;
     pthread_t thread;
     int wake_fd, stop_fd; /* eventfds: look at the queue; stop the current job */
-    pthread_mutex_t lock; /* held while claiming, so that a cancel finds the job wherever it is */
+    pthread_mutex_t lock; /* never held over a call to the store */
     pthread_cond_t left_job;
     int64_t job;
-    bool stopping;
+    struct ks_held held; /* while it has a job */
+    bool stopping, claiming, must_look, idle;
     int wanted; /* by so many jobs, of any runner; it takes no new one meanwhile */
     const struct ks_task *holder, *next; /* which of them has the device, and which gets it then */
     int64_t shunned_until_ns;            /* it has handed a job on, so none is handed to it */
@@ -36,6 +38,8 @@ struct ks_runner {
 static int store_point(struct ks_point *point, void *unused, struct ks_error *err)
 {
     (void)unused;
+    if (ks_task_check_paused(point->task, err))
+        return -1;
     return ks_task_save(point->task,
                         (struct ks_update){.runs = point->runs, .run_count = point->count}, err);
 }
@@ -148,6 +152,29 @@ static const struct ks_device *free_device(void *context)
     return found;
 }
 
+/* Neither a pause nor the database's absence is the job's fault, whatever failure they caused. */
+static struct ks_update ending_of(const struct ks_task *task, int status, struct ks_error *why)
+{
+    if (task->moves_to)
+        return (struct ks_update){.outcome = KS_TASK_RELEASED, .target = task->moves_to->uuid};
+    if (!status)
+        return (struct ks_update){.outcome = KS_TASK_ENDS};
+    /* Schedulers send SIGCONT along with SIGTERM. After a cancel the lease is void. */
+    bool stopped = poll(&(struct pollfd){task->watch.stop_fd, POLLIN, 0}, 1, 0) > 0;
+    if (why->code == KS_E_UNAVAILABLE)
+        return (struct ks_update){.outcome = KS_TASK_RELEASED,
+                                  .why =
+                                      "the database was away as the job began; it is queued again"};
+    if (ks_task_check_paused(task, why))
+        return (struct ks_update){.outcome = KS_TASK_RELEASED,
+                                  .why = stopped ? NULL : why->message};
+    if (why->code == KS_E_INTERRUPTED && ks_monotonic_ns() < task->watch.deadline_ns)
+        return (struct ks_update){.outcome = KS_TASK_RELEASED};
+    if (why->code == KS_E_INTERRUPTED)
+        (void)ks_task_fail_late(task, why);
+    return (struct ks_update){.outcome = KS_TASK_ENDS, .error = why->message};
+}
+
 static void run_job(struct ks_runner *runner, const struct ks_lease *lease)
 {
     const struct ks_runner_setup *setup = &runner->setup;
@@ -155,6 +182,8 @@ static void run_job(struct ks_runner *runner, const struct ks_lease *lease)
     struct ks_error why, err;
     int status = ks_task_load(&task, setup->store, setup->settings, setup->devices, setup->device,
                               lease, runner->stop_fd, &why);
+    task.spool = setup->spool;
+    task.pauses = task.spool ? ks_pauses() : 0;
     if (!status) {
         ks_task_log(&task, "attempt %lld on %s (%s), from point %lld of %zu",
                     (long long)lease->attempt, setup->device->name, setup->device->model,
@@ -165,43 +194,52 @@ static void run_job(struct ks_runner *runner, const struct ks_lease *lease)
         status = ks_models_fetch(&task, &why) ? -1 : measure_points(runner, &task, &why);
         ks_models_release(&task);
     }
-    struct ks_update ending = {.outcome = KS_TASK_ENDS, .error = status ? why.message : NULL};
-    if (task.moves_to)
-        ending = (struct ks_update){.outcome = KS_TASK_RELEASED, .target = task.moves_to->uuid};
-    if (status && why.code == KS_E_INTERRUPTED) {
-        /* After a cancel the lease is void, and this changes nothing. */
-        if (ks_monotonic_ns() < task.watch.deadline_ns)
-            ending.outcome = KS_TASK_RELEASED;
-        (void)ks_task_fail_late(&task, &why);
-    }
+    struct ks_update ending = ending_of(&task, status, &why);
     if (ks_task_save(&task, ending, &err) && err.code == KS_E_CONFLICT)
-        (void)ks_queue_append_log(task.store, &(struct ks_update){&task.lease, .log = &task.log},
-                                  &err);
+        (void)ks_queue_append_log(
+            task.store, &(struct ks_update){&task.lease, .log = &task.log, .again = true}, &err);
     ks_task_clear(&task);
 }
 
-/* Returns false when the runner must end. Sets how long to sleep if there is no job. */
+/* In a fleet the heartbeat renews it. On one machine only a restart takes a task back. */
+static int64_t lease_ns(const struct ks_runner_setup *setup)
+{
+    const struct ks_settings *settings = setup->settings;
+    double seconds =
+        setup->spool ? KS_LEASE_BEATS * settings->heartbeat_s : 2 * settings->step_timeout_s + 60;
+    return (int64_t)(seconds * (double)KS_S);
+}
+
+/* Returns false when the runner must end. Sets how long to sleep if there is no job. A cancel that
+ * comes during the claim does not find the job here, but the job's first write finds the cancel. */
 static bool claim(struct ks_runner *runner, struct ks_lease *lease, int *sleep_ms)
 {
     const struct ks_runner_setup *setup = &runner->setup;
     struct ks_error err;
     eventfd_t count;
-    *lease = (struct ks_lease){
-        .job = KS_NULL,
-        .length_ns = (int64_t)((2 * setup->settings->step_timeout_s + 60) * (double)KS_S)};
-    *sleep_ms = -1;
+    *lease = (struct ks_lease){.job = KS_NULL, .length_ns = lease_ns(setup)};
     pthread_mutex_lock(&runner->lock);
-    bool going = !runner->stopping;
+    bool going = !runner->stopping, looks = going && !runner->wanted;
     eventfd_read(runner->wake_fd, &count);
     eventfd_read(runner->stop_fd, &count);
-    if (going && !runner->wanted &&
-        ks_queue_claim(lease, setup->store, setup->device, setup->device_id, &err)) {
-        ks_log("%s cannot take a job: %s", setup->device->name, err.message);
-        lease->job = KS_NULL;
-        *sleep_ms = RETRY_MS;
-    }
-    runner->job = lease->job;
+    runner->job = KS_NULL;
+    runner->claiming = looks;
+    runner->must_look = false;
     pthread_cond_broadcast(&runner->left_job);
+    pthread_mutex_unlock(&runner->lock);
+
+    bool failed =
+        looks && ks_queue_claim(lease, setup->store, setup->device, setup->device_id, &err);
+    if (failed && *sleep_ms < 0)
+        ks_log("%s cannot take a job, and will keep trying: %s", setup->device->name, err.message);
+    lease->job = failed ? KS_NULL : lease->job;
+    *sleep_ms = failed ? RETRY_MS : -1;
+
+    pthread_mutex_lock(&runner->lock);
+    runner->job = lease->job;
+    runner->held = (struct ks_held){lease->task, lease->attempt, false};
+    runner->claiming = false;
+    runner->idle = !going || (looks && !failed && lease->job == KS_NULL && !runner->must_look);
     pthread_mutex_unlock(&runner->lock);
     return going;
 }
@@ -210,7 +248,7 @@ static void *run(void *context)
 {
     struct ks_runner *runner = context;
     struct ks_lease lease;
-    int sleep_ms;
+    int sleep_ms = -1;
     while (claim(runner, &lease, &sleep_ms)) {
         if (lease.job == KS_NULL) {
             poll(&(struct pollfd){runner->wake_fd, POLLIN, 0}, 1, sleep_ms);
@@ -262,8 +300,8 @@ int ks_runner_start(struct ks_runner **out, const struct ks_runner_setup *setup,
 const struct ks_device *ks_runner_idle_gpu(struct ks_runner *runner)
 {
     pthread_mutex_lock(&runner->lock);
-    bool idle = runner->job == KS_NULL && !runner->stopping && !runner->wanted &&
-                ks_monotonic_ns() >= runner->shunned_until_ns;
+    bool idle = runner->job == KS_NULL && !runner->claiming && !runner->stopping &&
+                !runner->wanted && ks_monotonic_ns() >= runner->shunned_until_ns;
     pthread_mutex_unlock(&runner->lock);
     return idle && runner->setup.device->kind == KS_DEVICE_GPU ? runner->setup.device : NULL;
 }
@@ -281,6 +319,49 @@ struct ks_live *ks_runner_live(const struct ks_runner *runner)
 void ks_runner_wake(struct ks_runner *runner)
 {
     eventfd_write(runner->wake_fd, 1);
+}
+
+void ks_runner_make_look(struct ks_runner *runner)
+{
+    pthread_mutex_lock(&runner->lock);
+    runner->must_look = true;
+    runner->idle = runner->idle && runner->stopping;
+    ks_runner_wake(runner);
+    pthread_mutex_unlock(&runner->lock);
+}
+
+bool ks_runner_is_idle(struct ks_runner *runner)
+{
+    pthread_mutex_lock(&runner->lock);
+    bool idle = runner->idle;
+    pthread_mutex_unlock(&runner->lock);
+    return idle;
+}
+
+bool ks_runner_holds(struct ks_held *out, struct ks_runner *runner)
+{
+    pthread_mutex_lock(&runner->lock);
+    bool holds = runner->job != KS_NULL;
+    *out = runner->held;
+    pthread_mutex_unlock(&runner->lock);
+    return holds;
+}
+
+bool ks_runner_has_job(struct ks_runner *runner, int64_t job)
+{
+    pthread_mutex_lock(&runner->lock);
+    bool has = runner->job != KS_NULL && (job == KS_NULL || runner->job == job);
+    pthread_mutex_unlock(&runner->lock);
+    return has;
+}
+
+void ks_runner_drop(struct ks_runner *runner, const struct ks_held *lost)
+{
+    pthread_mutex_lock(&runner->lock);
+    if (runner->job != KS_NULL && runner->held.task == lost->task &&
+        runner->held.attempt == lost->attempt)
+        eventfd_write(runner->stop_fd, 1);
+    pthread_mutex_unlock(&runner->lock);
 }
 
 void ks_runner_abandon(struct ks_runner *runner, int64_t job)

@@ -3,7 +3,7 @@
 #define KS_RUNNER_H
 #include "core/device.h"
 #include "daemon/live.h"
-#include "storage/store.h"
+#include "daemon/spool.h"
 
 struct ks_runner;
 
@@ -19,6 +19,7 @@ struct ks_runner_setup {
     const struct ks_device *(*idle_gpu)(void *context); /* of any runner, or NULL */
     struct ks_runner *(*runner_of)(void *context, const struct ks_device *device); /* or NULL */
     void *context;
+    struct ks_spool *spool; /* in a fleet */
 };
 
 int ks_runner_start(struct ks_runner **out, const struct ks_runner_setup *setup,
@@ -28,6 +29,15 @@ const struct ks_device *ks_runner_idle_gpu(struct ks_runner *runner);
 const struct ks_device *ks_runner_device(const struct ks_runner *runner);
 struct ks_live *ks_runner_live(const struct ks_runner *runner);
 void ks_runner_wake(struct ks_runner *runner); /* the queue has a new job */
+
+/* The same, but it counts as having work until it has looked. */
+void ks_runner_make_look(struct ks_runner *runner);
+bool ks_runner_is_idle(struct ks_runner *runner); /* its last look at the queue found nothing */
+
+bool ks_runner_holds(struct ks_held *out, struct ks_runner *runner); /* a lease, and which */
+bool ks_runner_has_job(struct ks_runner *runner, int64_t job);       /* KS_NULL for any */
+void ks_runner_drop(struct ks_runner *runner,
+                    const struct ks_held *lost); /* stops it, if it is its */
 
 /* If the runner has the job, which the store already shows as cancelled, kills its workers and
  * waits a few seconds at most for them to go. */

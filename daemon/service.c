@@ -1,32 +1,33 @@
 #include "daemon/service.h"
 
-#include "core/paths.h"
 #include "core/text.h"
 #include "daemon/admission.h"
+#include "daemon/allocation.h"
 #include "daemon/duties.h"
+#include "daemon/folder.h"
 #include "daemon/models.h"
 #include "daemon/monitor.h"
+#include "daemon/presence.h"
 #include "daemon/runner.h"
 #include "daemon/waiters.h"
 #include "storage/claim.h"
 #include "storage/jobs.h"
 #include "storage/nodes.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <pthread.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 struct ks_service {
     const struct ks_settings *settings;
     int lock_fd;
     struct ks_store *store;
+    char host[256];
+    struct ks_presence *presence;
     struct ks_member node;
+    atomic_uint looks; /* changes whenever the runners are made to look at the queue */
     struct ks_inventory inventory;
     pthread_mutex_t inventory_lock; /* a lost GPU changes its "available" and "reason" */
     struct ks_runner **runners;
@@ -36,27 +37,48 @@ struct ks_service {
     struct ks_duties *duties;
 };
 
-/* The kernel drops the lock when the process dies, so none is ever stale. */
-static int lock_folder(struct ks_service *service, struct ks_error *err)
+static size_t list_held(void *context, struct ks_held *out, size_t room)
 {
-    const char *folder = service->settings->data;
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/daemon.lock", folder);
-    if (ks_path_make_folders(folder, err))
-        return -1;
-    service->lock_fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-    if (service->lock_fd >= 0 && flock(service->lock_fd, LOCK_EX | LOCK_NB) == 0)
-        return 0;
-    if (errno == EWOULDBLOCK)
-        return ks_fail(err, KS_E_CONFLICT,
-                       "another kernscope daemon is already using the data folder %s; stop it, or "
-                       "give this one its own --data",
-                       folder);
-    return ks_fail(err, KS_E_FAILED, "cannot lock %s: %s", path, strerror(errno));
+    struct ks_service *service = context;
+    size_t count = 0;
+    for (size_t i = 0; i < service->runner_count && count < room; i++)
+        count += ks_runner_holds(&out[count], service->runners[i]);
+    return count;
 }
 
-int ks_service_open(struct ks_service **out, const struct ks_settings *settings,
-                    struct ks_error *err)
+static void drop(void *context, const struct ks_held *lost)
+{
+    struct ks_service *service = context;
+    for (size_t i = 0; i < service->runner_count; i++)
+        ks_runner_drop(service->runners[i], lost);
+}
+
+static void look_at_queue(void *context)
+{
+    struct ks_service *service = context;
+    service->looks++;
+    for (size_t i = 0; i < service->runner_count; i++)
+        ks_runner_make_look(service->runners[i]);
+    service->looks++;
+}
+
+static void look_at_jobs(void *context)
+{
+    ks_waiters_wake(&((struct ks_service *)context)->waiters);
+}
+
+static int join(struct ks_service *service, struct ks_error *err)
+{
+    ks_host_name(service->host, service->settings);
+    struct ks_presence_setup setup = {service->store, service->settings, service->host, list_held,
+                                      drop,           look_at_queue,     look_at_jobs,  service};
+    if (ks_presence_join(&service->presence, &setup, err))
+        return -1;
+    service->node = *ks_presence_node(service->presence);
+    return 0;
+}
+
+int ks_service_open(struct ks_service **out, struct ks_settings *settings, struct ks_error *err)
 {
     struct ks_service *service = *out = calloc(1, sizeof *service);
     if (!service)
@@ -66,13 +88,13 @@ int ks_service_open(struct ks_service **out, const struct ks_settings *settings,
     pthread_mutex_init(&service->lock, NULL);
     pthread_mutex_init(&service->inventory_lock, NULL);
     ks_waiters_init(&service->waiters, settings->max_connections / 2);
-    ks_host_name(service->inventory.host, settings);
-    service->node.host = service->inventory.host;
-    service->node.labels = settings->labels;
-    if (!ks_models_check_folders(settings, err) && !lock_folder(service, err) &&
+    if (!ks_models_check_folders(settings, err) &&
+        !ks_folder_lock(&service->lock_fd, settings, err) &&
         !ks_store_open(&service->store, settings->data, settings->store, err) &&
-        !ks_nodes_join(service->store, &service->node, err) &&
-        !ks_inventory_take(&service->inventory, settings, service->node.uuid, KS_REACH_TOOLS, err))
+        !join(service, err) &&
+        !ks_inventory_take(&service->inventory, settings, service->node.uuid, KS_REACH_TOOLS,
+                           err) &&
+        !ks_allocation_narrow(&service->inventory, settings, err))
         return 0;
     ks_service_free(service);
     *out = NULL;
@@ -105,9 +127,8 @@ static void wake_runners(struct ks_service *service)
 /* The job may have been handed to another runner. */
 static void job_left(void *context)
 {
-    struct ks_service *service = context;
-    ks_waiters_wake(&service->waiters);
-    wake_runners(service);
+    look_at_jobs(context);
+    look_at_queue(context);
 }
 
 static const struct ks_device *idle_gpu(void *context)
@@ -160,7 +181,8 @@ static int start_runners(struct ks_service *service, struct ks_error *err)
                                         .runner_of = runner_of,
                                         .idle_gpu = idle_gpu,
                                         .device_lost = retire_device,
-                                        .context = service};
+                                        .context = service,
+                                        .spool = ks_presence_spool(service->presence)};
         if (!setup.device->available)
             continue;
         ks_monitor_recover(service->settings, setup.device);
@@ -177,7 +199,14 @@ static int start_runners(struct ks_service *service, struct ks_error *err)
 static void read_news(struct ks_news_item item, void *context)
 {
     struct ks_service *service = context;
-    if (item.topic == KS_NEWS_QUEUE)
+    /* News is a hint, so a heartbeat finds out whether a job that ended was cancelled. */
+    for (size_t i = 0; item.topic == KS_NEWS_JOB && i < service->runner_count; i++)
+        if (ks_runner_has_job(service->runners[i], item.id))
+            ks_presence_nudge(service->presence);
+    bool own = item.topic == KS_NEWS_NODE && (item.id == KS_NULL || item.id == service->node.id);
+    if (own)
+        ks_presence_nudge(service->presence);
+    if (item.topic == KS_NEWS_QUEUE || own)
         wake_runners(service);
     if (item.topic == KS_NEWS_JOB)
         ks_waiters_wake(&service->waiters);
@@ -203,6 +232,22 @@ void ks_service_stop(struct ks_service *service)
         ks_runner_stop(service->runners[i]);
 }
 
+/* A job that one runner hands to another between the questions changes `looks`. */
+bool ks_service_is_idle(struct ks_service *service)
+{
+    struct ks_spool *spool = ks_presence_spool(service->presence);
+    unsigned looks = service->looks;
+    bool idle = true;
+    for (size_t i = 0; i < service->runner_count && idle; i++)
+        idle = ks_runner_is_idle(service->runners[i]);
+    return idle && !(spool && ks_spool_count(spool)) && looks == service->looks;
+}
+
+int ks_service_check(struct ks_service *service, struct ks_error *err)
+{
+    return ks_presence_check(service->presence, err);
+}
+
 void ks_service_free(struct ks_service *service)
 {
     if (!service)
@@ -213,6 +258,7 @@ void ks_service_free(struct ks_service *service)
     ks_duties_free(service->duties);
     for (size_t i = 0; i < service->runner_count; i++)
         ks_runner_join(service->runners[i]);
+    ks_presence_leave(service->presence);
     for (size_t i = 0; i < service->runner_count; i++)
         ks_runner_free(service->runners[i]);
     free(service->runners);

@@ -7,12 +7,15 @@
 struct ks_service;
 
 /* Locks the data folder, opens the store and probes the devices. The settings must outlive it. */
-int ks_service_open(struct ks_service **out, const struct ks_settings *settings,
-                    struct ks_error *err);
+int ks_service_open(struct ks_service **out, struct ks_settings *settings, struct ks_error *err);
 /* Starts the runners, which take up whatever is queued. */
 int ks_service_start(struct ks_service *service, struct ks_error *err);
 /* Puts running jobs back in the queue and ends all waits. Reading still works afterwards. */
 void ks_service_stop(struct ks_service *service);
+/* Whether nothing runs, nothing is spooled and the queue had nothing more for its devices. */
+bool ks_service_is_idle(struct ks_service *service);
+/* Fails if the service had to stop by itself, for which it sends the process SIGTERM. */
+int ks_service_check(struct ks_service *service, struct ks_error *err);
 void ks_service_free(struct ks_service *service); /* accepts NULL */
 
 struct ks_store *ks_service_store(struct ks_service *service);

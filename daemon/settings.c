@@ -257,8 +257,15 @@ int ks_settings_load(struct ks_settings *settings, json_t *flags, struct ks_erro
     if (ks_settings_from_environment(values, ks_setting_table, err))
         return -1;
     const char *config = ks_json_text(values, "config");
-    if ((config && from_file(values, config, err)) || default_folders(values, err) ||
-        ks_params_complete(values, ks_setting_table, err))
+    if (config && from_file(values, config, err))
+        return -1;
+    /* Several allocations share a host, and so neither the usual port nor the usual folder. */
+    bool until_idle = json_is_true(json_object_get(values, "until_idle"));
+    bool picks_folder =
+        until_idle && json_object_get(values, "store") && !json_object_get(values, "data");
+    if ((until_idle && !json_object_get(values, "listen") &&
+         ks_json_put(values, "listen", json_string("127.0.0.1:0"), err)) ||
+        default_folders(values, err) || ks_params_complete(values, ks_setting_table, err))
         return -1;
     *settings = (struct ks_settings){
         .values = values,
@@ -269,7 +276,8 @@ int ks_settings_load(struct ks_settings *settings, json_t *flags, struct ks_erro
         .node_labels = ks_json_text(values, "node_labels"),
         .heartbeat_s = ks_json_real(values, "heartbeat_s"),
         .spool_mb = ks_json_int(values, "spool_mb"),
-        .until_idle = json_is_true(json_object_get(values, "until_idle")),
+        .until_idle = until_idle,
+        .picks_folder = picks_folder,
         .scratch = ks_json_text(values, "scratch"),
         .devices = ks_json_text(values, "devices"),
         .library_path = ks_json_text(values, "library_path"),

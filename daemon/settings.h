@@ -18,8 +18,8 @@ struct ks_settings {
     json_t *labels; /* node_labels, as an object of strings */
     double heartbeat_s;
     int64_t spool_mb;
-    bool until_idle;
-    const char *store_name; /* to show: the data folder, or `store` without its password */
+    bool until_idle, picks_folder; /* the latter: of those under `data`, as daemon/folder.h says */
+    const char *store_name;        /* to show: the data folder, or `store` without its password */
     bool require_tokens, allow_commands;
     int64_t cpu_threads, max_queued, max_connections, max_upload_mb, max_uploads;
     int64_t program_memory_mb, program_scratch_mb, lock_clocks_mhz;

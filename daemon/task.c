@@ -4,6 +4,8 @@
 #include "core/text.h"
 #include "daemon/inventory.h"
 #include "daemon/log.h"
+#include "daemon/pauses.h"
+#include "daemon/spool.h"
 #include "storage/jobs.h"
 
 #include <math.h>
@@ -11,6 +13,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/eventfd.h>
 
 enum { MAX_OUTPUT_BYTES = 256 << 10, RETRY_MS = 1000 };
 static const int64_t save_every_ns = 200 * KS_MS, renew_every_ns = 20 * KS_S;
@@ -84,13 +87,22 @@ static void log_output(void *context, const char *line)
         ks_task_log(task, "the workers' further output is left out");
 }
 
-/* During a long wait: keeps the lease, shows the log, and notices a lost GPU. */
+int ks_task_check_paused(const struct ks_task *task, struct ks_error *err)
+{
+    if (!task->spool || ks_pauses() == task->pauses)
+        return 0;
+    return ks_fail(err, KS_E_INTERRUPTED,
+                   "the daemon was paused, so what it was measuring is discarded; the job is "
+                   "queued again");
+}
+
+/* During a long wait: shows the log, and notices a pause or a lost GPU. */
 static int tick(void *context, struct ks_error *err)
 {
     struct ks_task *task = context;
     if (task->log.count || ks_monotonic_ns() - task->saved_ns > renew_every_ns)
         ks_task_progress(task, task->round, 0);
-    return ks_task_poll(task, err);
+    return ks_task_check_paused(task, err) ? -1 : ks_task_poll(task, err);
 }
 
 struct ks_seat *ks_task_seat(struct ks_task *task, const char *name)
@@ -196,12 +208,12 @@ int ks_task_load(struct ks_task *task, struct ks_store *store, const struct ks_s
     int status = ks_jobs_get(&job, NULL, store, lease->job, err);
     status |=
         ks_task_init(task, settings, devices, device, job.spec, stop_fd, status ? &unparsed : err);
+    snprintf(task->job_uuid, sizeof task->job_uuid, "%s", job.uuid ? job.uuid : "");
     ks_record_clear(&ks_job_schema, &job);
     task->store = store;
     task->lease = *lease;
     task->watch.supervision = KS_CONFINED;
-    if (!status)
-        task->progress = (double)lease->points_done / (double)task->spec.point_count;
+    task->progress = status ? NAN : (double)lease->points_done / (double)task->spec.point_count;
     return status;
 }
 
@@ -240,8 +252,16 @@ static int save_once(struct ks_task *task, struct ks_update update, struct ks_er
     update.log = &task->log;
     update.round = task->round;
     update.progress = task->progress;
+    update.job_uuid = *task->job_uuid ? task->job_uuid : NULL;
+    update.again = task->unsure;
     task->saved_ns = ks_monotonic_ns();
-    if (ks_queue_update(task->store, &update, err))
+    int status = task->spool ? ks_spool_save(task->spool, &update, err)
+                             : ks_queue_update(task->store, &update, err);
+    /* Waiting for a database that does not answer is not the job's time. */
+    if (task->spool && ks_spool_is_away(task->spool) && task->watch.deadline_ns != INT64_MAX)
+        task->watch.deadline_ns += ks_monotonic_ns() - task->saved_ns;
+    task->unsure = status;
+    if (status)
         return -1;
     ks_list_free(&task->log);
     return 0;
@@ -253,8 +273,9 @@ void ks_task_progress(struct ks_task *task, int64_t round, double points)
     double done = (double)task->lease.points_done + 0.99 * points;
     task->round = round;
     task->progress = fmax(task->progress, done / (double)task->spec.point_count);
-    if (task->store && ks_monotonic_ns() - task->saved_ns >= save_every_ns)
-        (void)save_once(task, (struct ks_update){0}, &skipped);
+    if (task->store && ks_monotonic_ns() - task->saved_ns >= save_every_ns &&
+        save_once(task, (struct ks_update){0}, &skipped) && skipped.code == KS_E_CONFLICT)
+        eventfd_write(task->watch.stop_fd, 1);
 }
 
 bool ks_task_must_end(struct ks_task *task, struct ks_error *why, struct ks_error *err)
@@ -279,6 +300,8 @@ int ks_task_save(struct ks_task *task, struct ks_update update, struct ks_error 
                    err->message);
         if (poll(&(struct pollfd){task->watch.stop_fd, POLLIN, 0}, 1, RETRY_MS) > 0)
             return ks_fail(err, KS_E_INTERRUPTED, "interrupted");
+        if (task->spool && task->watch.deadline_ns != INT64_MAX)
+            task->watch.deadline_ns += RETRY_MS * KS_MS;
     }
     return 0;
 }

@@ -1,6 +1,7 @@
 /* A job while it runs: what the search and the rounds need, and their way to the store. */
 #ifndef KS_TASK_H
 #define KS_TASK_H
+#include "core/clock.h"
 #include "core/jobspec.h"
 #include "daemon/monitor.h"
 #include "storage/queue.h"
@@ -26,6 +27,8 @@ struct ks_seat {
 };
 enum { KS_MAX_SEATS = 64 };
 
+struct ks_spool;
+
 struct ks_task {
     struct ks_store *store;             /* NULL for `kernscope trace`, which prints its log */
     const struct ks_device *device;     /* of the arms that name none */
@@ -36,6 +39,10 @@ struct ks_task {
     bool all_devices;             /* a program sees every GPU that its caller does */
     const char *folder;           /* where programs run, if the caller decides that */
     struct ks_lease lease;
+    struct ks_spool *spool; /* its way to a fleet's store, or NULL */
+    char job_uuid[KS_UUID_SIZE];
+    bool unsure;    /* its last write failed, and yet may have happened */
+    int64_t pauses; /* of a fleet's daemon, when the task began */
     struct ks_jobspec spec;
     const struct ks_pace *pace;
     struct ks_watch watch;
@@ -69,6 +76,9 @@ int ks_task_watched(struct ks_task *task, const struct ks_seat *seat, int status
                     const struct ks_error *err);
 int ks_task_poll(struct ks_task *task, struct ks_error *err); /* all the monitors */
 
+/* Fails with KS_E_INTERRUPTED if a fleet's daemon has stood still since the task began. */
+int ks_task_check_paused(const struct ks_task *task, struct ks_error *err);
+
 /* A little before the job's own, so that a tool that hangs ends as a run that quotes it. */
 int64_t ks_task_tools_deadline_ns(const struct ks_task *task);
 int ks_task_fail_late(const struct ks_task *task, struct ks_error *err); /* at its time limit */
@@ -83,8 +93,9 @@ void ks_task_progress(struct ks_task *task, int64_t round, double points);
  * whose cause is a lost GPU becomes that. */
 bool ks_task_must_end(struct ks_task *task, struct ks_error *why, struct ks_error *err);
 
-/* Stores the log, the progress and whatever else the update holds. While the store fails, as on a
- * full disk, it keeps trying until the task must stop. A void lease is KS_E_CONFLICT. */
+/* Stores the log, the progress and whatever else the update holds. While neither the store nor the
+ * spool takes it, as on a full disk, it keeps trying until the task must stop. A void lease is
+ * KS_E_CONFLICT. */
 int ks_task_save(struct ks_task *task, struct ks_update update, struct ks_error *err);
 
 #endif

@@ -1,74 +1,8 @@
 #include "storage/nodes.h"
 
-#include "core/clock.h"
 #include "core/text.h"
+#include "storage/leases.h"
 #include "storage/rows.h"
-#include "storage/tasks.h"
-
-#include <stdio.h>
-
-static int recover(struct ks_db *db, int64_t node, struct ks_error *err)
-{
-    for (;;) {
-        int64_t task, crashes;
-        if (ks_db_int(&task, db,
-                      "SELECT id FROM tasks WHERE state = 'running' AND (lease_until < ?2 OR"
-                      " device IN (SELECT id FROM devices WHERE node = ?1)) LIMIT 1",
-                      KS_ARGS(ks_int(node), ks_int(ks_wall_ns())), err))
-            return -1;
-        if (task == KS_NULL)
-            return 0;
-        char why[96];
-        snprintf(why, sizeof why, "the daemon died %d times while this job ran, so it was given up",
-                 KS_MAX_CRASHES);
-        if (ks_db_int(&crashes, db,
-                      "UPDATE tasks SET crashes = crashes + 1 WHERE id = ?1 RETURNING crashes",
-                      KS_ARGS(ks_int(task)), err) ||
-            (crashes >= KS_MAX_CRASHES
-                 ? ks_tasks_end(db, task, why, err)
-                 : ks_tasks_requeue(
-                       db, task, "the daemon died; the job resumes at its unfinished point", err)))
-            return -1;
-    }
-}
-
-static int take_node(const struct ks_value *row, void *context, struct ks_error *err)
-{
-    (void)err;
-    struct ks_member *node = context;
-    node->id = row[0].integer;
-    snprintf(node->uuid, sizeof node->uuid, "%s", row[1].text);
-    return 0;
-}
-
-/* SQLite has one node, whatever the machine is called today. */
-static int join(struct ks_db *db, void *context, struct ks_error *err)
-{
-    struct ks_member *node = context;
-    if (ks_uuid_new(node->uuid, err) ||
-        ks_db_run(db,
-                  "INSERT INTO nodes (uuid, host) SELECT ?1, ?2 WHERE NOT EXISTS (SELECT 1 FROM "
-                  "nodes" KS_SHARED_ONLY("WHERE host = ?2") ")",
-                  KS_ARGS(ks_text(node->uuid), ks_text(node->host)), err) ||
-        ks_db_each(
-            db,
-            "UPDATE nodes SET host = ?1" KS_SHARED_ONLY("WHERE host = ?1") " RETURNING id, uuid",
-            KS_ARGS(ks_text(node->host)), take_node, node, err))
-        return -1;
-    struct ks_buf labels = KS_BUF(1 << 20);
-    if (node->labels)
-        ks_json_write(&labels, node->labels, JSON_COMPACT);
-    int status = ks_db_run(
-        db, "UPDATE nodes SET labels = coalesce(?2, '{}'), heard_at = " KS_NOW " WHERE id = ?1",
-        KS_ARGS(ks_int(node->id), ks_text(labels.data)), err);
-    ks_buf_free(&labels);
-    return status ? -1 : recover(db, node->id, err);
-}
-
-int ks_nodes_join(struct ks_store *store, struct ks_member *node, struct ks_error *err)
-{
-    return ks_store_write(store, join, node, err);
-}
 
 #define SHOWN \
     "(SELECT nodes.*, " KS_NODE_STATE " AS state, " KS_NODE_RUNNING " AS running," \
@@ -128,4 +62,60 @@ int ks_nodes_count(int64_t out[KS_NODE_STATES], struct ks_store *store, struct k
 {
     memset(out, 0, KS_NODE_STATES * sizeof *out);
     return ks_store_read(store, count, out, err);
+}
+
+struct draining {
+    int64_t id;
+    bool drain;
+    const char *reason;
+};
+
+static int set_drained(struct ks_db *db, void *context, struct ks_error *err)
+{
+    const struct draining *change = context;
+    int64_t id;
+    if (ks_db_int(&id, db,
+                  "UPDATE nodes SET drained_at = CASE WHEN ?2 = 1 THEN coalesce(drained_at, " KS_NOW
+                  ") END, drain_reason = CASE WHEN ?2 = 1 THEN coalesce(?3, drain_reason) END"
+                  " WHERE id = ?1 AND " KS_NODE_IS_KNOWN " RETURNING id",
+                  KS_ARGS(ks_int(change->id), ks_int(change->drain), ks_text(change->reason)), err))
+        return -1;
+    if (id == KS_NULL)
+        return no_such_node(change->id, err);
+    if (change->drain && ks_leases_free_queued(db, id, err))
+        return -1;
+    return ks_db_notify(db, KS_NEWS_NODE, id, err);
+}
+
+int ks_nodes_drain(struct ks_store *store, int64_t id, bool drain, const char *reason,
+                   struct ks_error *err)
+{
+    return ks_store_write(store, set_drained, &(struct draining){id, drain, reason}, err);
+}
+
+static int forget(struct ks_db *db, void *context, struct ks_error *err)
+{
+    int64_t id = *(const int64_t *)context, alive;
+    if (ks_db_int(&alive, db,
+                  "SELECT " KS_NODE_IS_ALIVE
+                  " FROM nodes WHERE id = ?1 AND " KS_NODE_IS_KNOWN KS_FOR_UPDATE,
+                  KS_ARGS(ks_int(id)), err))
+        return -1;
+    if (alive == KS_NULL)
+        return no_such_node(id, err);
+    if (alive)
+        return ks_fail(err, KS_E_CONFLICT,
+                       "node %lld is alive; stop its daemon first, or drain it instead",
+                       (long long)id);
+    if (ks_db_run(db,
+                  "UPDATE nodes SET forgotten_at = " KS_NOW ", left_at = coalesce(left_at, " KS_NOW
+                  ") WHERE id = ?1",
+                  KS_ARGS(ks_int(id)), err))
+        return -1;
+    return ks_db_notify(db, KS_NEWS_ALERT, KS_NULL, err);
+}
+
+int ks_nodes_forget(struct ks_store *store, int64_t id, struct ks_error *err)
+{
+    return ks_store_write(store, forget, &id, err);
 }

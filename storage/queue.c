@@ -1,55 +1,110 @@
 #include "storage/queue.h"
 
 #include "storage/jobs.h"
+#include "storage/leases.h"
 #include "storage/runs.h"
 #include "storage/tasks.h"
 
-static int append_log(struct ks_db *db, void *context, struct ks_error *err)
+static int append_log(struct ks_db *db, const struct ks_update *update, struct ks_error *err)
 {
-    const struct ks_update *update = context;
     for (size_t i = 0; update->log && i < update->log->count; i++) {
         const struct ks_log_line *line = ks_list_at(update->log, i);
-        if (line->text && ks_jobs_add_log(db, update->lease->job, line->at, line->text, err))
+        int64_t job = update->lease->job, stored = KS_NULL;
+        if (update->again &&
+            ks_db_int(&stored, db, "SELECT id FROM job_log WHERE job = ?1 AND at = ?2",
+                      KS_ARGS(ks_int(job), ks_int(line->at)), err))
+            return -1;
+        if (line->text && stored == KS_NULL && ks_jobs_add_log(db, job, line->at, line->text, err))
             return -1;
     }
     return 0;
 }
 
+/* A spool may have been written for another database, in which the same ids are other jobs. */
+static int is_its_job(bool *out, struct ks_db *db, const struct ks_update *update,
+                      struct ks_error *err)
+{
+    int64_t job = update->lease->job;
+    if (update->again &&
+        ks_db_int(&job, db, "SELECT id FROM jobs WHERE id = ?1 AND uuid = coalesce(?2, uuid)",
+                  KS_ARGS(ks_int(job), ks_text(update->job_uuid)), err))
+        return -1;
+    *out = job != KS_NULL;
+    return 0;
+}
+
+static int append_only_log(struct ks_db *db, void *update, struct ks_error *err)
+{
+    bool known;
+    if (is_its_job(&known, db, update, err))
+        return -1;
+    return known ? append_log(db, update, err) : 0;
+}
+
 int ks_queue_append_log(struct ks_store *store, const struct ks_update *update,
                         struct ks_error *err)
 {
-    return ks_store_write(store, append_log, (void *)update, err);
+    return ks_store_write(store, append_only_log, (void *)update, err);
+}
+
+/* A point that this very update stored earlier is no conflict. */
+static int refuse(struct ks_db *db, const struct ks_update *update, struct ks_error *err)
+{
+    int64_t run = KS_NULL;
+    if (update->again && update->runs &&
+        ks_db_int(&run, db, "SELECT id FROM runs WHERE uuid = ?1",
+                  KS_ARGS(ks_text(update->runs->head.uuid)), err))
+        return -1;
+    return run != KS_NULL ? 0 : ks_fail(err, KS_E_CONFLICT, "the job is no longer this runner's");
+}
+
+/* A fleet's job does not wait for another GPU of a node that is draining. */
+static int move(struct ks_db *db, const struct ks_update *update, struct ks_error *err)
+{
+    int64_t task = update->lease->task, drained;
+    if (ks_db_int(&drained, db,
+                  "UPDATE tasks SET target = ?2 WHERE id = ?1 RETURNING (SELECT drained_at FROM"
+                  " nodes JOIN devices ON devices.node = nodes.id WHERE devices.id = tasks.device)",
+                  KS_ARGS(ks_int(task), ks_text(update->target)), err))
+        return -1;
+    static const char why[] = "the job moves to a GPU that is free";
+    return drained == KS_NULL ? ks_tasks_requeue(db, task, why, err)
+                              : ks_leases_hand_back(db, task, why, err);
 }
 
 static int apply_update(struct ks_db *db, void *context, struct ks_error *err)
 {
     const struct ks_update *update = context;
     const struct ks_lease *lease = update->lease;
-    int64_t held;
-    if (ks_db_int(&held, db,
-                  "UPDATE tasks SET lease_until = " KS_NOW
-                  " + ?3, points_done = ?4, round = ?5, progress = ?6"
-                  " WHERE id = ?1 AND attempt = ?2 AND state = 'running' RETURNING id",
-                  KS_ARGS(ks_int(lease->task), ks_int(lease->attempt), ks_int(lease->length_ns),
-                          ks_int(lease->points_done + (update->runs != NULL)),
-                          ks_int(update->round), ks_real(update->progress)),
-                  err))
+    int64_t held = KS_NULL;
+    bool known;
+    if (is_its_job(&known, db, update, err) ||
+        (known &&
+         ks_db_int(&held, db,
+                   "UPDATE tasks SET lease_until = " KS_NOW " + ?3, points_done = ?4 + ?7,"
+                   " round = ?5, progress = coalesce(?6, progress), losses = losses * (1 - ?7)"
+                   " WHERE id = ?1 AND attempt = ?2 AND state = 'running' AND points_done = ?4"
+                   " RETURNING id",
+                   KS_ARGS(ks_int(lease->task), ks_int(lease->attempt), ks_int(lease->length_ns),
+                           ks_int(lease->points_done), ks_int(update->round),
+                           ks_real(update->progress), ks_int(update->runs != NULL)),
+                   err)))
         return -1;
     if (held == KS_NULL)
-        return ks_fail(err, KS_E_CONFLICT, "the job is no longer this runner's");
-    if (append_log(db, context, err))
+        return refuse(db, update, err);
+    if (append_log(db, update, err))
         return -1;
     for (size_t i = 0; update->runs && i < update->run_count; i++)
         if (ks_runs_insert(db, &update->runs[i], err))
             return -1;
     if (update->target)
-        return ks_db_run(db, "UPDATE tasks SET target = ?2 WHERE id = ?1",
-                         KS_ARGS(ks_int(lease->task), ks_text(update->target)), err)
-                   ? -1
-                   : ks_tasks_requeue(db, lease->task, "the job moves to a GPU that is free", err);
+        return move(db, update, err);
+    const char *why = update->why ? update->why
+                      : ks_db_is_shared(db)
+                          ? "the daemon stopped; the job is queued again"
+                          : "the daemon stopped; the job resumes at its unfinished point";
     if (update->outcome == KS_TASK_RELEASED)
-        return ks_tasks_requeue(db, lease->task,
-                                "the daemon stopped; the job resumes at its unfinished point", err);
+        return ks_leases_hand_back(db, lease->task, why, err);
     return update->outcome == KS_TASK_ENDS ? ks_tasks_end(db, lease->task, update->error, err) : 0;
 }
 

@@ -11,6 +11,7 @@ extern const struct ks_route_group ks_service_routes, ks_devices_routes, ks_jobs
 extern const struct ks_route_group ks_schedules_routes, ks_baselines_routes, ks_metrics_routes;
 extern const struct ks_route_group ks_alerts_routes;
 extern const struct ks_route_group ks_fleet_routes;
+extern const struct ks_route_group ks_nodes_routes;
 
 #define KS_HANDLER(name) \
     static int name(struct ks_reply *reply, const struct ks_request *request, struct ks_error *err)

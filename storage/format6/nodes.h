@@ -17,9 +17,11 @@
     "ALTER TABLE nodes ADD COLUMN heard_at INTEGER;" \
     "ALTER TABLE nodes ADD COLUMN silent_at INTEGER;" \
     "ALTER TABLE nodes ADD COLUMN left_at INTEGER;" \
+    "ALTER TABLE nodes ADD COLUMN freed_at INTEGER;" \
     "ALTER TABLE nodes ADD COLUMN forgotten_at INTEGER;" \
     "ALTER TABLE nodes ADD COLUMN drained_at INTEGER;" \
     "ALTER TABLE nodes ADD COLUMN drain_reason TEXT;" \
+    "CREATE INDEX job_log_by_time ON job_log (job, at);" \
     "CREATE INDEX nodes_by_host ON nodes (host);" \
     "CREATE TABLE sweeps (" \
     "  id INTEGER PRIMARY KEY, swept_at INTEGER NOT NULL, next_by INTEGER NOT NULL," \

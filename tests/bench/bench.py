@@ -15,6 +15,7 @@ from pathlib import Path
 
 from comparisons import comparisons
 from dashboard import dashboard
+from fleet_faults import chaos
 from large_traces import imports, rivals, scale
 from lines import report
 
@@ -159,6 +160,7 @@ BENCHMARKS: dict[str, Callable[[Path, Path], None]] = {
         scale,
         rivals,
         dashboard,
+        chaos,
     )
 }
 
