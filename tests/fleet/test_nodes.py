@@ -114,7 +114,7 @@ def test_a_node_that_comes_back_late_stops_its_work(fleet, busy):
     finally:
         a.process.send_signal(signal.SIGCONT)
     await_state(b, "a", "up")
-    eventually(lambda: fleet.lab("a").processes() == [a.process.pid], "its workers have ended")
+    eventually(lambda: not fleet.lab("a").processes(), "its workers have ended")
     assert_done_by(b, job, "b", attempts=2)
 
 
@@ -136,7 +136,7 @@ def test_a_job_is_cancelled_and_awaited_through_any_daemon(fleet, busy):
         waiting = pool.submit(a.get, f"/jobs/{job}", wait=600)
         b.cancel(job)
         assert waiting.result()["state"] == "cancelled"
-    eventually(lambda: fleet.lab("a").processes() == [a.process.pid], "its workers have ended")
+    eventually(lambda: not fleet.lab("a").processes(), "its workers have ended")
 
 
 @pytest.mark.parametrize(("losses", "state"), [(4, "succeeded"), (5, "failed")])

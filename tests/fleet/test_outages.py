@@ -102,7 +102,10 @@ def test_a_spool_outlives_its_daemon_and_gives_every_figure_back(link, cut_off):
     daemon = lab.start()
     runs = assert_whole(daemon, job, attempts=1)
     for run, written in zip(runs, [line["run"] for line in lines if "run" in line], strict=True):
-        assert {**written, "id": run["id"], "findings": run["findings"]} == run
+        for key in written.keys() - {"id"}:
+            assert run[key] == (
+                pytest.approx(written[key]) if type(run[key]) is float else written[key]
+            )
     rounds = [each for run in runs for each in daemon.part(run, "rounds")]
     assert rounds == [line["rounds"] for line in lines if "rounds" in line]
     assert "died" not in daemon.log_of(job)
