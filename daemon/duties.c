@@ -16,8 +16,7 @@
 #include <unistd.h>
 
 static const struct ks_duty *const table[] = {
-    &ks_schedule_duty, &ks_webhook_duty, &ks_models_duty,  &ks_history_duty, NULL,
-    &ks_schedule_duty, &ks_pauses_duty,  &ks_webhook_duty, &ks_models_duty,  NULL,
+    &ks_schedule_duty, &ks_webhook_duty, &ks_models_duty, &ks_history_duty, &ks_pauses_duty, NULL,
 };
 static const int64_t retry_ns = KS_S;
 
