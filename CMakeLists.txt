@@ -103,6 +103,7 @@ install(TARGETS kernscope)
 install(FILES ${runner_files} DESTINATION lib/kernscope/kernscope-torch)
 install(TARGETS kernscope-worker DESTINATION lib/kernscope)
 install(DIRECTORY recipes DESTINATION share/kernscope)
+install(DIRECTORY deploy DESTINATION share/kernscope USE_SOURCE_PERMISSIONS)
 install(FILES systemd/kernscope.service DESTINATION lib/systemd/system)
 install(FILES systemd/kernscope.sysusers DESTINATION lib/sysusers.d RENAME kernscope.conf)
 
