@@ -7,12 +7,6 @@
 
 #include <stdio.h>
 
-static int read_head(struct ks_run *run, struct ks_db *db, int64_t id, struct ks_error *err)
-{
-    return ks_rows_get(&run->head, &ks_run_schema, db, "runs WHERE id = ?1", KS_ARGS(ks_int(id)),
-                       err);
-}
-
 static int read_part(struct ks_list *out, struct ks_db *db, int64_t id, int part,
                      struct ks_error *err)
 {
@@ -27,9 +21,7 @@ int ks_copy_insert_run(struct ks_copy_row *row, struct ks_error *err)
     const struct ks_copy_pass *pass = row->pass;
     struct ks_run run;
     ks_run_init(&run);
-    bool failed = read_head(&run, pass->source, row->id, err);
-    for (int part = 0; part < KS_PARTS && !failed; part++)
-        failed = read_part(ks_run_list(&run, part), pass->source, row->id, part, err);
+    bool failed = ks_runs_read(&run, pass->source, row->id, KS_WITH(KS_PARTS) - 1, err);
     run.head.job = ks_json_int(row->values, "job");
     failed = failed || ks_runs_insert(pass->fleet, &run, err) ||
              ks_db_run(pass->fleet, "DELETE FROM unchecked_runs WHERE run = ?1",
@@ -121,8 +113,8 @@ int ks_copy_check_run(struct ks_copy_row *row, struct ks_error *err)
 {
     struct ks_run run;
     ks_run_init(&run);
-    bool failed =
-        read_head(&run, row->pass->fleet, row->target, err) || check_index(row, &run.head, err);
+    bool failed = ks_runs_read(&run, row->pass->fleet, row->target, 0, err) ||
+                  check_index(row, &run.head, err);
     for (int part = 0; part < KS_PARTS && !failed; part++)
         failed = check_part(row, part, err);
     ks_run_clear(&run);
