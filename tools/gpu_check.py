@@ -16,6 +16,7 @@ from pathlib import Path
 import gpu_checks_counters
 import gpu_checks_gemm
 import gpu_checks_models
+import gpu_checks_modes
 import gpu_checks_programs
 import gpu_checks_state
 import gpu_checks_workloads
@@ -30,7 +31,7 @@ KERNELS = [
     *gpu_checks_programs.CHECKS,
     gpu_checks_gemm.GAIN,
 ]
-PARTS = {"kernels": KERNELS, "models": gpu_checks_models.CHECKS}
+PARTS = {"kernels": KERNELS, "models": gpu_checks_models.CHECKS, "modes": gpu_checks_modes.CHECKS}
 CHECKS = {check.name: check for part in PARTS.values() for check in part}
 # Leaves time to stop the daemon and write the report within 10 minutes.
 PART_LIMIT_S = 530

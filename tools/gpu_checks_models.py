@@ -70,6 +70,14 @@ def require_capture(bench: Bench, run: Json) -> None:
         )
 
 
+def require_layers(bench: Bench, run: Json) -> None:
+    named = sum(k["total_ns"] for k in run["kernels"] if k["layer"] not in (None, "(model)"))
+    bench.result.require(
+        named >= MIN_SHARE_IN_LAYERS * (run["kernel_ns"] or 0),
+        f"{describe(run['params'])}: kernels lack their layers",
+    )
+
+
 def check_mobilenet(bench: Bench) -> None:
     if not device_for(bench, "pytorch") or not has_zoo(bench, "torchvision"):
         return
@@ -77,10 +85,7 @@ def check_mobilenet(bench: Bench) -> None:
     runs, pair = compare(bench, 120, workload="pytorch", params=MOBILENET, compare=arms)
     for run in runs:
         require_capture(bench, run)
-        named = sum(k["total_ns"] for k in run["kernels"] if k["layer"] not in (None, "(model)"))
-        bench.result.require(
-            named >= MIN_SHARE_IN_LAYERS * (run["kernel_ns"] or 0), "kernels lack their layers"
-        )
+        require_layers(bench, run)
     if not runs:
         return
     bench.result.require(pair["speedup"]["value"] > 1, "FP16 is not ahead of FP32")

@@ -11,6 +11,7 @@ from harness import clean_environment
 
 ROOT = Path(__file__).parents[2]
 NEED_PYTORCH = {"attribution", "endings", "logs", "resnet", "mobilenet", "bert", "depthwise"}
+NEED_PYTORCH |= {"training", "autotune", "compiled"}
 NEED_MORE = {"two_gpus", "onnxruntime", "tensorrt", "intel", "amd"}
 FROM_THE_HOST = ("libc.", "libm.", "libresolv.", "libstdc++.", "libgcc_s.")
 
@@ -51,7 +52,7 @@ def test_a_sound_gpu_passes_every_check(lab, bundle):
     status, checks = check(lab, bundle)
     assert [failure for entry in checks.values() for failure in entry["failures"]] == []
     skipped = {name for name, outcome in outcomes(checks).items() if outcome != "passed"}
-    assert (status, skipped, len(checks)) == (0, NEED_PYTORCH | NEED_MORE, 34)
+    assert (status, skipped, len(checks)) == (0, NEED_PYTORCH | NEED_MORE, 37)
     report = lab.folder / "gpu-check-report"
     assert (report / "report.md").read_text().startswith("# gpu-check on Stand-in GPU")
     with tarfile.open(report / "cupti-buffers.tar.gz") as archive:

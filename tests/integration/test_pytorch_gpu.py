@@ -1,10 +1,15 @@
 """The runner's GPU branch: the real PyTorch and NVTX, the tracer, and tests/standins/torch_cuda."""
 
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
 from test_pytorch import DEPTHWISE, SMALL, layers_of, run_job
+
+import gpu_check
+import gpu_checks_modes
+from gpu_checks import Bench
 
 MOCK = Path(__file__).parents[1] / "standins/torch_cuda"
 PASSES = ["backward_data", "backward_weights", "forward"]
@@ -60,3 +65,13 @@ def test_cudnn_on_never_times_pytorchs_own_depthwise_kernel(gpu):
         assert sorted(kernel["layer"] for kernel in kernels) == PASSES
         assert {"depthwise2d" in kernel["name"] for kernel in kernels} == {run is own}
     assert huge["status"] == "out_of_memory" and "CUDA out of memory" in huge["reason"]
+
+
+@pytest.mark.parametrize("name", ["training", "autotune"])
+def test_gpu_check_finds_no_fault_in_a_mode(gpu, monkeypatch, name):
+    """The mock computes on the CPU, so the problems are small and their speeds mean nothing."""
+    monkeypatch.setattr(gpu_checks_modes, "RESNET", {"model": "resnet18", "input": "2x3x32x32"})
+    monkeypatch.setattr(gpu_checks_modes, "CONV", {"model": "conv", "size": 8, "cache": "warm"})
+    bench = Bench(gpu, "gpu:0", time.monotonic() + 300, [], {})
+    result = gpu_check.run_check(bench, gpu_check.CHECKS[name])
+    assert result.rows and set(result.failures) <= {"FP16 is not ahead of FP32"}

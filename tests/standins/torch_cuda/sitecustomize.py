@@ -12,6 +12,7 @@ import types
 
 GEMM = "sm90_xmma_gemm_f16f16_f16f32_f32_tn_n_tilesize128x128x64"
 SPARSE_GEMM = "sm80_xmma_sparse_gemm_f16f16_f16f32_f32_tt_t_tilesize128x128x64"
+TF32_CONV = "sm90_xmma_fprop_implicit_gemm_f32f32_tf32f32_f32_nhwckrsc_nhwc_tilesize128x128x32"
 SILENT = "vendor_kernel_7"  # a name that says nothing
 OWN_DEPTHWISE = "conv_depthwise2d_kernel"
 ATTENTION = "flash_fwd_kernel"
@@ -89,7 +90,9 @@ def install(gpu):
                 problem = args if packet is aten.convolution else args[1:-1]
                 own = select(*problem).name == "CudaDepthwise2d"
                 pointwise = problem[1].shape[-1] == 1 and problem[1].element_size() == 2
-                gpu.launch(OWN_DEPTHWISE if own else GEMM if pointwise else SILENT)
+                tf32 = cudnn.allow_tf32 and problem[1].dtype == torch.float32
+                library = GEMM if pointwise else TF32_CONV if tf32 else SILENT
+                gpu.launch(OWN_DEPTHWISE if own else library)
             elif packet in (aten.mm, aten.addmm, aten.bmm):
                 gpu.launch(GEMM)
             elif packet is aten._scaled_dot_product_flash_attention_for_cpu:
