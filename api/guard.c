@@ -70,20 +70,31 @@ static int identify(struct ks_caller *caller, struct ks_store *store,
                               err);
 }
 
-int ks_guard(struct ks_caller *caller, struct ks_service *service, bool loopback,
-             struct MHD_Connection *connection, int scope, struct ks_error *err)
+int ks_guard_hide_cause(struct ks_error *err)
+{
+    if (err->code == KS_E_UNAVAILABLE)
+        err->message[strcspn(err->message, ":")] = '\0';
+    return -1;
+}
+
+int ks_guard(struct ks_caller *caller, struct ks_service *service, atomic_bool *needs_token,
+             struct MHD_Connection *connection, const struct ks_route *route, struct ks_error *err)
 {
     struct ks_store *store = ks_service_store(service);
-    bool needs_token = !loopback || ks_service_settings(service)->require_tokens;
-    if (!needs_token && ks_access_any_token(&needs_token, store, err))
-        return -1;
-    if (!needs_token) {
+    int scope = route->scope;
+    bool closed = *needs_token, local = !closed && !ks_guard_local(connection, err);
+    *caller = (struct ks_caller){KS_NULL, 0};
+    if (route->anonymous && (closed || local)) /* whether or not there is a token by now */
+        return 0;
+    if (!closed && ks_access_any_token(&closed, store, err))
+        return local ? -1 : ks_guard_hide_cause(err);
+    if (!closed) {
         *caller = ks_local_caller;
         return ks_guard_local(connection, err);
     }
-    *caller = (struct ks_caller){KS_NULL, 0};
+    *needs_token = true;
     if (identify(caller, store, connection, err))
-        return scope == KS_PUBLIC && err->code == KS_E_UNAUTHORIZED ? 0 : -1;
+        return scope == KS_PUBLIC && err->code == KS_E_UNAUTHORIZED ? 0 : ks_guard_hide_cause(err);
     if (scope != KS_PUBLIC && !ks_caller_may(caller, (enum ks_scope)scope))
         return ks_fail(err, KS_E_FORBIDDEN, "this needs a token with the %s scope",
                        ks_scope_names[scope]);

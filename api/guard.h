@@ -3,11 +3,15 @@
 #define KS_GUARD_H
 #include "api/routes.h"
 
+#include <stdatomic.h>
+
 struct MHD_Connection;
 
-/* `scope` is an enum ks_scope or KS_PUBLIC. `loopback` says where the daemon listens. */
-int ks_guard(struct ks_caller *caller, struct ks_service *service, bool loopback,
-             struct MHD_Connection *connection, int scope, struct ks_error *err);
+/* It sets `needs_token`, for good, on finding that the store has a token. */
+int ks_guard(struct ks_caller *caller, struct ks_service *service, atomic_bool *needs_token,
+             struct MHD_Connection *connection, const struct ks_route *route, struct ks_error *err);
 /* Its check of a request in the open mode, which needs no store. */
 int ks_guard_local(struct MHD_Connection *connection, struct ks_error *err);
+/* Takes the database's host and user out of an error for an unknown caller. Returns -1. */
+int ks_guard_hide_cause(struct ks_error *err);
 #endif

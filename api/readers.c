@@ -21,7 +21,8 @@ struct reader {
 
 struct ks_readers {
     pthread_mutex_t lock;
-    bool loopback, open; /* the latter: no token was needed when the store last answered */
+    atomic_bool needs_token;
+    bool open; /* no token was needed when the store last answered */
     int64_t answered_ns;
     struct reader known[MAX_READERS];
 };
@@ -33,11 +34,13 @@ int ks_readers_new(struct ks_readers **out, struct ks_service *service, bool loo
     if (!readers)
         return ks_fail_memory(err);
     struct ks_error away;
-    bool tokens;
+    bool tokens = false;
     pthread_mutex_init(&readers->lock, NULL);
-    readers->loopback = loopback;
-    readers->open = loopback && !ks_service_settings(service)->require_tokens &&
+    readers->needs_token = !loopback || ks_service_settings(service)->require_tokens;
+    readers->open = !readers->needs_token &&
                     !ks_access_any_token(&tokens, ks_service_store(service), &away) && !tokens;
+    if (tokens)
+        readers->needs_token = true;
     return 0;
 }
 
@@ -104,8 +107,10 @@ int ks_readers_guard(struct ks_request *request, struct ks_readers *readers,
     const char *given = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Authorization");
     const unsigned char *digest =
         given && !gnutls_hash_fast(GNUTLS_DIG_SHA256, given, strlen(given), hash) ? hash : NULL;
-    int status = ks_guard(&request->caller, request->service, readers->loopback, connection,
-                          route->scope, err);
+    int status =
+        ks_guard(&request->caller, request->service, &readers->needs_token, connection, route, err);
+    if (route->anonymous)
+        return status;
     if (!status || err->code == KS_E_UNAUTHORIZED || err->code == KS_E_FORBIDDEN)
         remember(readers, digest, &request->caller);
     if (!status || err->code != KS_E_UNAVAILABLE || !route->outlasts_store)

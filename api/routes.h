@@ -50,6 +50,7 @@ struct ks_route {
     bool takes_model;       /* the file is one */
     bool checks_cursor;     /* itself; any other route's is a number */
     bool reads_too;         /* it also needs read, as its reply shows what others stored */
+    bool anonymous;         /* public and the same for all, so it is served without the store */
     bool any_query;         /* its query is ignored, as links to a page gather all sorts */
     bool outlasts_store;    /* it answers those who could lately read while the store is away */
     unsigned status;        /* 0 for 200 */

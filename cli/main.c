@@ -2,6 +2,7 @@
 #include "cli/verb.h"
 #include "core/text.h"
 #include "core/workload.h"
+#include "daemon/secrets.h"
 #include "daemon/supervisor.h"
 
 #include <stdio.h>
@@ -54,8 +55,10 @@ static int dispatch(struct ks_command *command, char *const *argv, struct ks_err
         for (char *const *arg = argv + 1; *arg && !ks_text_is(*arg, "--"); arg++)
             if (is_help(*arg))
                 return print_help(verbs[i], err);
-        return ks_command_parse(command, verbs[i], argv + 1, err) ? -1
-                                                                  : verbs[i]->run(command, err);
+        if (ks_command_parse(command, verbs[i], argv + 1, err))
+            return -1;
+        ks_secrets_hide_arguments(argv);
+        return verbs[i]->run(command, err);
     }
     return ks_hint_fail(&hint, "verb", err);
 }

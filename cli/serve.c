@@ -27,10 +27,9 @@ static void announce(struct ks_service *service, const struct ks_listener *liste
     struct ks_error err;
     if ((!listener->loopback || settings->require_tokens) &&
         !ks_access_any_token(&any_token, ks_service_store(service), &err) && !any_token)
-        ks_log(
-            "requests need a token and there is none yet; run `kernscope token create --data %s`",
-            settings->data);
-    ks_log("listening on %s with the store in %s", listener->url, settings->data);
+        ks_log("requests need a token and there is none yet; run `kernscope token create --%s %s`",
+               settings->store ? "store" : "data", settings->store_name);
+    ks_log("listening on %s with the store in %s", listener->url, settings->store_name);
 }
 
 /* The soft limit is often 1024, which max_connections and the workers together can pass. */

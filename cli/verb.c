@@ -67,7 +67,8 @@ int ks_command_parse(struct ks_command *command, const struct ks_verb *verb, cha
     for (char *const *arg = argv; *arg; arg++) {
         command->json |= arg < last_option && ks_text_is(*arg, "--json");
         if (!ks_text_is_utf8(*arg))
-            return ks_fail(err, KS_E_INVALID, "the argument \"%s\" is not valid UTF-8", *arg);
+            return ks_fail(err, KS_E_INVALID, "the argument \"%s\" is not valid UTF-8",
+                           strstr(*arg, "postgres") ? "postgresql://..." : *arg);
     }
     for (; *argv; argv++) {
         if (argv == last_option)

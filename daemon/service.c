@@ -226,6 +226,8 @@ int ks_service_start(struct ks_service *service, struct ks_error *err)
 
 void ks_service_stop(struct ks_service *service)
 {
+    if (service->store)
+        ks_store_hurry(service->store);
     ks_waiters_stop(&service->waiters);
     ks_duties_stop(service->duties);
     for (size_t i = 0; i < service->runner_count; i++)

@@ -4,6 +4,7 @@
 #include "core/paths.h"
 #include "core/recipe.h"
 #include "core/text.h"
+#include "daemon/secrets.h"
 #include "daemon/webhook_file.h"
 #include "storage/postgres_address.h"
 
@@ -236,13 +237,13 @@ static int collect_for_tools(struct ks_settings *settings, struct ks_error *err)
     return settings->for_tools ? 0 : ks_fail_memory(err);
 }
 
-static int name_store(struct ks_settings *settings, struct ks_error *err)
+static int take_store(struct ks_settings *settings, struct ks_error *err)
 {
     char shown[KS_ADDRESS_SIZE];
     settings->store_name = settings->data;
     if (!settings->store)
         return 0;
-    if (ks_address_check(settings->store, err) ||
+    if (ks_address_check(settings->store, err) || ks_secrets_guard(settings, err) ||
         ks_json_put(settings->values, "store_name",
                     json_string(ks_address_show(shown, settings->store)), err))
         return -1;
@@ -307,7 +308,7 @@ int ks_settings_load(struct ks_settings *settings, json_t *flags, struct ks_erro
                            (int)length, folder);
         folder += length + (folder[length] == ':');
     }
-    if (name_store(settings, err) ||
+    if (take_store(settings, err) ||
         ks_node_labels_parse(&settings->labels, settings->node_labels, err) ||
         collect_for_tools(settings, err) || ks_recipes_load(&settings->recipes, values, err))
         return -1;

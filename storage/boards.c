@@ -61,10 +61,12 @@ static int touch(int64_t *item_count, struct ks_db *db, int64_t board, int64_t a
     return *item_count == KS_NULL ? missing("board", board, err) : 0;
 }
 
+/* The lock also keeps the count of boards still. */
 static int check_board_name(struct ks_db *db, const struct change *change, struct ks_error *err)
 {
     int64_t other;
-    if (ks_db_int(&other, db, "SELECT id FROM boards WHERE name = ?1",
+    if (ks_db_lock(db, "boards", err) ||
+        ks_db_int(&other, db, "SELECT id FROM boards WHERE name = ?1",
                   KS_ARGS(ks_text(change->edit.name)), err))
         return -1;
     if (other == KS_NULL || other == change->board)
@@ -211,9 +213,11 @@ static int board_of(struct ks_db *db, struct change *change, const char *sql, st
 static int touch_board_of(struct ks_db *db, struct change *change, int64_t added,
                           struct ks_error *err)
 {
+    static const char sql[] = "SELECT board FROM board_items WHERE id = ?1";
     int64_t count;
-    return -(board_of(db, change, "SELECT board FROM board_items WHERE id = ?1", err) ||
-             touch(&count, db, change->board, added, err));
+    /* The item may go while this waits for its board. */
+    return -(board_of(db, change, sql, err) || touch(&count, db, change->board, added, err) ||
+             board_of(db, change, sql, err));
 }
 
 static int edit_item(struct ks_db *db, void *context, struct ks_error *err)

@@ -77,8 +77,7 @@ int ks_db_begin(struct ks_db *db, bool writing, struct ks_error *err)
 {
     db->collided = false;
     db->unsent = (struct ks_news_batch){0};
-    return ks_db_run(db, writing ? db->driver->begin_write : db->driver->begin_read, KS_NO_ARGS,
-                     err);
+    return db->driver->begin(db, writing, err) ? ks_db_end(db, -1, err) : 0;
 }
 
 int ks_db_end(struct ks_db *db, int status, struct ks_error *err)

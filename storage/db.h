@@ -1,5 +1,5 @@
 /* One database connection, used by one thread at a time. Private to storage/. A statement is
- * written once, for both SQLite and PostgreSQL: it takes ?1, ?2 and so on, and is prepared once. */
+ * written once, for both SQLite and PostgreSQL: it takes ?1, ?2 and so on. */
 #ifndef KS_DB_H
 #define KS_DB_H
 #include "core/record.h"
@@ -43,9 +43,8 @@ struct ks_args {
 enum { KS_DB_MAX_COLUMNS = 96 };
 
 int ks_db_open(struct ks_db **out, const char *path, bool writable, struct ks_error *err);
-int ks_db_connect(struct ks_db **out, const char *url, struct ks_error *err); /* PostgreSQL */
-void ks_db_close(struct ks_db *db);                                           /* accepts NULL */
-bool ks_db_is_shared(const struct ks_db *db);                                 /* the latter */
+void ks_db_close(struct ks_db *db);           /* accepts NULL */
+bool ks_db_is_shared(const struct ks_db *db); /* it is PostgreSQL's */
 
 /* Calls `visit`, which may be NULL and must not use the connection, for each row. Every member of
  * a cell is set, to null where it does not apply, so a reader takes the one it expects. A

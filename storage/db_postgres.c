@@ -1,236 +1,216 @@
-/* The driver of a fleet's store. No call waits without a limit. */
-#include "core/clock.h"
-#include "core/text.h"
-#include "storage/driver.h"
-#include "storage/postgres_wire.h"
+/* The driver of a fleet's store. No statement is kept prepared: each takes one round trip, and is
+ * planned for its values and for the tables as they are now. Keys differ a thousandfold in how many
+ * runs have them, and a plan made for a new, empty table would scan it for ever. */
+#include "storage/db_postgres.h"
 
-#include <errno.h>
+#include "core/text.h"
+
 #include <libpq-fe.h>
-#include <limits.h>
 #include <math.h>
-#include <poll.h>
-#include <stdio.h>
 #include <stdlib.h>
 
-enum { CACHED_STATEMENTS = 64, MAX_ARGS = 160, MAX_SQL_BYTES = 1 << 20, SILENCE_MS = 60000 };
+enum { MAX_SQL_BYTES = 1 << 20, MAX_VALUE_BYTES = 1 << 29 }; /* the server's limit is 1 GB a row */
 
-/* A daemon that is paused within a write would otherwise hold its rows for ever. */
-static const char session[] = "SET idle_in_transaction_session_timeout = '15s';"
-                              "SET standard_conforming_strings = on; SET jit = off;"
-                              "SET client_min_messages = error";
-
-struct connection {
-    struct ks_db db;
-    PGconn *handle;
-    char *statements[CACHED_STATEMENTS]; /* each with its arguments' types; named by position */
-    size_t next_slot;
+/* By the start of their SQLSTATE. A unique index turns away the second of two writes that each
+ * looked for the row first; run again, it finds the row. */
+static const struct failure {
+    const char *state;
+    enum ks_code code;
+    bool collided;
+    const char *remedy;
+} failures[] = {
+    {"40", KS_E_BUSY, true, ""},
+    {"23505", KS_E_FAILED, true, ""},
+    {"23P01", KS_E_FAILED, true, ""},
+    {"53100", KS_E_NO_SPACE, false, ""},
+    {"53200", KS_E_NO_MEMORY, false, ""},
+    {"55P03", KS_E_BUSY, false, ""},
+    {"57014", KS_E_BUSY, false, ""},
+    {"42501", KS_E_FAILED, false, "; the user in `store` must own the database and its tables"},
+    {"", KS_E_FAILED, false, ""},
 };
 
-static int lose(struct connection *db, const char *why, struct ks_error *err)
-{
-    db->db.lost = true;
-    return ks_fail(err, KS_E_UNAVAILABLE, "the database cannot be reached: %.*s",
-                   (int)strcspn(why, "\n"), why);
-}
-
-static int fail(struct connection *db, const PGresult *result, struct ks_error *err)
+static int fail(struct ks_pg *db, const PGresult *result, struct ks_error *err)
 {
     const char *state = PQresultErrorField(result, PG_DIAG_SQLSTATE);
     const char *message = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
-    if (!state || PQstatus(db->handle) == CONNECTION_BAD ||
+    /* After a fail-over, a new connection may find the server that takes writes. */
+    bool demoted = db->writing && ks_text_is(state, "25006");
+    if (!state || demoted || PQstatus(db->handle) == CONNECTION_BAD ||
         !ks_text_is(PQresultErrorField(result, PG_DIAG_SEVERITY_NONLOCALIZED), "ERROR"))
-        return lose(db, message ? message : PQerrorMessage(db->handle), err);
-    db->db.collided = ks_text_starts(state, "40");
-    enum ks_code code = db->db.collided              ? KS_E_BUSY
-                        : ks_text_is(state, "53100") ? KS_E_NO_SPACE
-                        : ks_text_is(state, "53200") ? KS_E_NO_MEMORY
-                                                     : KS_E_FAILED;
-    return ks_fail(err, code, "the store failed: %s", message);
+        return ks_pg_lose(db, message ? message : PQerrorMessage(db->handle), err);
+    const struct failure *failure = failures;
+    while (!ks_text_starts(state, failure->state))
+        failure++;
+    db->db.collided |= failure->collided;
+    return ks_fail(err, failure->code, "the store failed: %s%s", message, failure->remedy);
 }
 
-/* Returns once the next result can be had without waiting. */
-static int await(struct connection *db, struct ks_error *err)
-{
-    for (int unsent; (unsent = PQflush(db->handle)) || PQisBusy(db->handle);) {
-        struct pollfd socket = {PQsocket(db->handle), unsent ? POLLIN | POLLOUT : POLLIN, 0};
-        int ready = unsent < 0 ? 1 : poll(&socket, 1, SILENCE_MS);
-        if (!ready || (ready < 0 && errno != EINTR))
-            return lose(db, "it has stopped answering", err);
-        if (unsent < 0 || !PQconsumeInput(db->handle))
-            return lose(db, PQerrorMessage(db->handle), err);
-    }
-    return 0;
-}
-
-static int visit_row(const PGresult *result, ks_row_visitor *visit, void *context,
+static int visit_row(const PGresult *result, int line, ks_row_visitor *visit, void *context,
                      struct ks_error *err)
 {
     struct ks_value row[KS_DB_MAX_COLUMNS];
     for (int i = (int)ks_min(PQnfields(result), KS_DB_MAX_COLUMNS); i--;)
-        row[i] = PQgetisnull(result, 0, i)
-                     ? KS_NULL_CELL
-                     : ks_pg_decode(PQftype(result, i), PQgetvalue(result, 0, i),
-                                    (size_t)PQgetlength(result, 0, i));
+        row[i] =
+            PQgetisnull(result, line, i)
+                ? KS_NULL_CELL
+                : ks_pg_decode(PQfformat(result, i) ? PQftype(result, i) : 0,
+                               PQgetvalue(result, line, i), (size_t)PQgetlength(result, line, i));
     return visit(row, context, err);
 }
 
 /* Reads every result of what was sent, also after a failure, so that the connection can go on. */
-static int collect(struct connection *db, bool sent, ks_row_visitor *visit, void *context,
-                   struct ks_error *err)
+static int collect(struct ks_pg *db, ks_row_visitor *visit, void *context, struct ks_error *err)
 {
-    if (!sent)
-        return lose(db, PQerrorMessage(db->handle), err);
-    if (visit)
-        PQsetSingleRowMode(db->handle);
     for (int status = 0;;) {
         struct ks_error later;
-        if (await(db, status ? &later : err))
+        if (ks_pg_await(db, status ? &later : err))
             return -1;
         PGresult *result = PQgetResult(db->handle);
         if (!result)
             return status;
-        ExecStatusType kind = PQresultStatus(result);
-        if (kind == PGRES_FATAL_ERROR)
+        if (PQresultStatus(result) == PGRES_FATAL_ERROR)
             status = fail(db, result, status ? &later : err);
-        else if (kind == PGRES_SINGLE_TUPLE && visit && !status)
-            status = visit_row(result, visit, context, err);
+        for (int line = 0; visit && !status && line < PQntuples(result); line++)
+            status = visit_row(result, line, visit, context, err);
         PQclear(result);
     }
 }
 
-static int script(struct ks_db *base, const char *sql, struct ks_error *err)
+int ks_pg_script(struct ks_pg *db, const char *sql, ks_row_visitor *visit, void *context,
+                 struct ks_error *err)
 {
-    struct connection *db = (struct connection *)base;
+    if (db->db.lost || !PQsendQuery(db->handle, sql))
+        return ks_pg_lose(db, PQerrorMessage(db->handle), err);
+    return collect(db, visit, context, err);
+}
+
+static int script(struct ks_db *db, const char *sql, struct ks_error *err)
+{
     struct ks_buf text = KS_BUF(MAX_SQL_BYTES);
-    ks_pg_translate(&text, sql, true);
+    ks_pg_translate_script(&text, sql);
     bool failed = ks_buf_check(&text, "a statement", err) ||
-                  collect(db, PQsendQuery(db->handle, ks_buf_text(&text)), NULL, NULL, err);
+                  ks_pg_script((struct ks_pg *)db, ks_buf_text(&text), NULL, NULL, err);
     ks_buf_free(&text);
-    return failed ? -1 : 0;
+    return -failed;
 }
 
-static int prepare_anew(const char *name, struct connection *db, const char *sql, const Oid *types,
-                        int count, struct ks_error *err)
+int ks_pg_run(struct ks_pg *db, const struct ks_buf *sql, const struct ks_pg_argument *arguments,
+              size_t count, ks_row_visitor *visit, void *context, struct ks_error *err)
 {
-    struct ks_buf text = KS_BUF(MAX_SQL_BYTES);
-    ks_pg_translate(&text, sql, false);
-    bool failed =
-        ks_buf_check(&text, "a statement", err) ||
-        collect(db, PQsendPrepare(db->handle, name, text.data, count, types), NULL, NULL, err);
-    ks_buf_free(&text);
-    return failed ? -1 : 0;
+    Oid types[KS_PG_MAX_ARGS];
+    const char *values[KS_PG_MAX_ARGS];
+    int sizes[KS_PG_MAX_ARGS], formats[KS_PG_MAX_ARGS];
+    for (size_t i = 0; i < count; i++) {
+        if (arguments[i].size > MAX_VALUE_BYTES)
+            return ks_fail(err, KS_E_TOO_LARGE, "a value is too large for the database");
+        types[i] = arguments[i].oid;
+        values[i] = arguments[i].data;
+        sizes[i] = (int)arguments[i].size;
+        formats[i] = 1;
+    }
+    if (ks_buf_check(sql, "a statement", err))
+        return -1;
+    if (db->db.lost || !PQsendQueryParams(db->handle, ks_buf_text(sql), (int)count, types, values,
+                                          sizes, formats, 1))
+        return ks_pg_lose(db, PQerrorMessage(db->handle), err);
+    if (visit)
+        PQsetSingleRowMode(db->handle);
+    return collect(db, visit, context, err);
 }
 
-static int prepare(char name[16], struct connection *db, const char *sql, const Oid *types,
-                   int count, struct ks_error *err)
+/* The server refuses text that is not UTF-8. SQLite stores it, and it is mended when read. */
+static int mend(struct ks_value *value, char **copy, struct ks_error *err)
 {
-    struct ks_buf key = KS_BUF(MAX_SQL_BYTES);
-    for (int i = 0; i < count; i++)
-        ks_buf_add(&key, &(char){(char)('A' + types[i] % 53)}, 1);
-    ks_buf_puts(&key, sql);
-    size_t slot = 0;
-    while (slot < CACHED_STATEMENTS && !ks_text_is(db->statements[slot], key.data))
-        slot++;
-    bool known = slot < CACHED_STATEMENTS;
-    slot = known ? slot : db->next_slot++ % CACHED_STATEMENTS;
-    snprintf(name, 16, "s%zu", slot);
-    char forget[32];
-    snprintf(forget, sizeof forget, "DEALLOCATE %s", name);
-    int status = ks_buf_check(&key, "a statement", err);
-    if (!status && !known && db->statements[slot] && !(status = script(&db->db, forget, err))) {
-        free(db->statements[slot]);
-        db->statements[slot] = NULL;
-    }
-    if (!status && !known && !(status = prepare_anew(name, db, sql, types, count, err))) {
-        db->statements[slot] = key.data;
-        key.data = NULL;
-    }
-    ks_buf_free(&key);
-    return status;
+    if (value->type != KS_V_TEXT || ks_text_is_utf8(value->text))
+        return 0;
+    if (ks_text_set(copy, value->text, err))
+        return -1;
+    value->text = *copy;
+    return 0;
 }
 
 static int each(struct ks_db *base, const char *sql, struct ks_args args, ks_row_visitor *visit,
                 void *context, struct ks_error *err)
 {
-    struct connection *db = (struct connection *)base;
-    struct ks_pg_argument encoded[MAX_ARGS];
-    Oid types[MAX_ARGS];
-    const char *values[MAX_ARGS];
-    int sizes[MAX_ARGS], formats[MAX_ARGS], count = (int)args.count;
-    if (args.count > MAX_ARGS)
-        return ks_fail(err, KS_E_FAILED, "a statement has over %d arguments", MAX_ARGS);
-    for (int i = 0; i < count; i++) {
-        ks_pg_encode(&encoded[i], &args.values[i]);
-        if (encoded[i].size > INT_MAX / 4)
-            return ks_fail(err, KS_E_TOO_LARGE, "a value is too large for the database");
-        types[i] = encoded[i].oid;
-        values[i] = encoded[i].data;
-        sizes[i] = (int)encoded[i].size;
-        formats[i] = 1;
+    struct ks_pg *db = (struct ks_pg *)base;
+    if (args.count > KS_PG_MAX_ARGS)
+        return ks_fail(err, KS_E_FAILED, "a statement has over %d arguments", KS_PG_MAX_ARGS);
+    /* The server would answer COMMIT by rolling back, and call that a success. */
+    if (PQtransactionStatus(db->handle) == PQTRANS_INERROR && !ks_text_starts(sql, "ROLLBACK"))
+        return ks_fail(err, KS_E_FAILED, "the store failed earlier in this transaction");
+    struct ks_pg_argument encoded[KS_PG_MAX_ARGS];
+    char *copies[KS_PG_MAX_ARGS] = {0};
+    int status = 0;
+    for (size_t i = 0; i < args.count && !status; i++) {
+        struct ks_value value = args.values[i];
+        status = mend(&value, &copies[i], err);
+        ks_pg_encode(&encoded[i], &value);
     }
-    char name[16];
-    if (prepare(name, db, sql, types, count, err))
-        return -1;
-    return collect(db, PQsendQueryPrepared(db->handle, name, count, values, sizes, formats, 1),
-                   visit, context, err);
+    struct ks_buf text = KS_BUF(MAX_SQL_BYTES);
+    ks_pg_translate(&text, sql, 0);
+    if (!status)
+        status = ks_pg_run(db, &text, encoded, args.count, visit, context, err);
+    ks_buf_free(&text);
+    for (size_t i = 0; i < args.count; i++)
+        free(copies[i]);
+    return status;
+}
+
+static int check_format(const struct ks_value *row, void *context, struct ks_error *err)
+{
+    const struct ks_link *link = context;
+    int64_t found;
+    if (ks_text_int(row->text, &found) && found == link->format)
+        return 0;
+    return ks_fail(
+        err, KS_E_UNAVAILABLE,
+        "the store now has format version %s, and this daemon uses version %lld; upgrade "
+        "it or start it again",
+        row->text, (long long)link->format);
+}
+
+/* A migration needs this table to itself, so none runs beside a transaction that has checked the
+ * format. Only a lock that comes first is taken before a read's snapshot. */
+#define HOLD_FORMAT \
+    "; LOCK TABLE kernscope_format IN ACCESS SHARE MODE; SELECT version FROM kernscope_format"
+#define BEGIN_READ "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+#define BEGIN_WRITE "BEGIN ISOLATION LEVEL READ COMMITTED"
+
+static int begin(struct ks_db *base, bool writing, struct ks_error *err)
+{
+    struct ks_pg *db = (struct ks_pg *)base;
+    db->writing = writing;
+    if (!db->link->format)
+        return ks_pg_script(db, writing ? BEGIN_WRITE : BEGIN_READ, NULL, NULL, err);
+    return ks_pg_script(db, writing ? BEGIN_WRITE HOLD_FORMAT : BEGIN_READ HOLD_FORMAT,
+                        check_format, db->link, err);
 }
 
 static bool in_transaction(struct ks_db *db)
 {
-    return !db->lost && PQtransactionStatus(((struct connection *)db)->handle) != PQTRANS_IDLE;
+    return !db->lost && PQtransactionStatus(((struct ks_pg *)db)->handle) != PQTRANS_IDLE;
 }
 
-static void close_connection(struct ks_db *base)
+static void close_connection(struct ks_db *db)
 {
-    struct connection *db = (struct connection *)base;
-    for (size_t i = 0; i < CACHED_STATEMENTS; i++)
-        free(db->statements[i]);
-    PQfinish(db->handle);
+    PQfinish(((struct ks_pg *)db)->handle);
     free(db);
 }
 
-static const struct ks_driver driver = {true,
-                                        "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
-                                        "BEGIN ISOLATION LEVEL READ COMMITTED",
-                                        each,
-                                        script,
-                                        in_transaction,
-                                        close_connection};
-
-/* What stands before "dbname" is a default, which the address may override. */
-int ks_db_connect(struct ks_db **out, const char *url, struct ks_error *err)
-{
-    const char *const keys[] = {
-        "connect_timeout",  "keepalives_idle", "keepalives_interval", "tcp_user_timeout",
-        "application_name", "dbname",          "client_encoding",     NULL};
-    const char *const values[] = {"5", "15", "5", "30000", "kernscope", url, "UTF8", NULL};
-    struct connection *db = calloc(1, sizeof *db);
-    *out = NULL;
-    if (!db)
-        return ks_fail_memory(err);
-    db->db.driver = &driver;
-    db->handle = PQconnectdbParams(keys, values, 1);
-    int status = PQstatus(db->handle) != CONNECTION_OK || PQsetnonblocking(db->handle, 1)
-                     ? lose(db, PQerrorMessage(db->handle), err)
-                     : script(&db->db, session, err);
-    if (status)
-        close_connection(&db->db);
-    else
-        *out = &db->db;
-    return status;
-}
+const struct ks_driver ks_pg_driver = {true, begin, each, script, in_transaction, close_connection};
 
 int ks_db_listen(int *fd, struct ks_db *db, struct ks_error *err)
 {
-    *fd = PQsocket(((struct connection *)db)->handle);
+    *fd = PQsocket(((struct ks_pg *)db)->handle);
     return script(db, "LISTEN kernscope", err);
 }
 
 int ks_db_read_news(struct ks_news_batch *out, struct ks_db *base, struct ks_error *err)
 {
-    struct connection *db = (struct connection *)base;
+    struct ks_pg *db = (struct ks_pg *)base;
     if (!PQconsumeInput(db->handle))
-        return lose(db, PQerrorMessage(db->handle), err);
+        return ks_pg_lose(db, PQerrorMessage(db->handle), err);
     for (PGnotify *note; (note = PQnotifies(db->handle)); PQfreemem(note)) {
         char *number = note->extra;
         int topic = ks_text_index(ks_topic_names, strsep(&number, " "));

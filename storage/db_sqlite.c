@@ -132,7 +132,12 @@ static void tell_time(sqlite3_context *call, int count, sqlite3_value **values)
     sqlite3_result_int64(call, db->now);
 }
 
-static const struct ks_driver driver = {false,  "BEGIN",        "BEGIN IMMEDIATE", each,
+static int begin(struct ks_db *db, bool writing, struct ks_error *err)
+{
+    return each(db, writing ? "BEGIN IMMEDIATE" : "BEGIN", KS_NO_ARGS, NULL, NULL, err);
+}
+
+static const struct ks_driver driver = {false,  begin,          each,
                                         script, in_transaction, close_connection};
 
 int ks_db_open(struct ks_db **out, const char *path, bool writable, struct ks_error *err)

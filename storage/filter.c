@@ -3,6 +3,7 @@
 #include "core/text.h"
 #include "storage/baselines.h"
 
+#include <ctype.h>
 #include <math.h>
 
 size_t ks_filter_bind(struct ks_filter *filter, struct ks_value value)
@@ -62,14 +63,15 @@ int ks_filter_check(struct ks_db *db, const struct ks_filter *filter, struct ks_
     return 0;
 }
 
-/* Writes the pattern for LIKE that finds a word anywhere, and returns its end. */
+/* Writes the pattern for LIKE that finds a word anywhere, and returns its end. It is lowered here,
+ * since a database would do so by its locale, and lowers only ASCII in its columns. */
 static char *write_pattern(char *out, const char *word, size_t length)
 {
     *out++ = '%';
     for (size_t i = 0; i < length; i++) {
         if (strchr("%_\\", word[i]))
             *out++ = '\\';
-        *out++ = word[i];
+        *out++ = (char)tolower((unsigned char)word[i]);
     }
     *out++ = '%';
     *out++ = '\0';
@@ -81,11 +83,11 @@ static void add_word(struct ks_filter *filter, const char *pattern)
 {
     size_t word = ks_filter_bind(filter, ks_text(pattern));
     ks_buf_printf(&filter->sql,
-                  " AND (id IN (SELECT run FROM run_keys WHERE (key < 'env.' OR key >= 'env/')"
-                  " AND LOWER(text) LIKE LOWER(?%zu) ESCAPE '\\'"
-                  " AND key NOT IN ('device_uuid', 'host', 'source', 'job', 'run.arm'))"
-                  " OR LOWER(files) LIKE LOWER(?%zu) ESCAPE '\\'"
-                  " OR LOWER(command) LIKE LOWER(?%zu) ESCAPE '\\')",
+                  " AND id IN (SELECT run FROM run_keys WHERE (key < 'env.' OR key >= 'env/')"
+                  " AND LOWER(text) LIKE ?%zu ESCAPE '\\'"
+                  " AND key NOT IN ('device_uuid', 'host', 'source', 'job', 'run.arm')"
+                  " UNION ALL SELECT id FROM runs WHERE LOWER(files) LIKE ?%zu ESCAPE '\\'"
+                  " OR LOWER(command) LIKE ?%zu ESCAPE '\\')",
                   word, word, word);
 }
 

@@ -11,6 +11,11 @@ static const char shared_setup[] =
     "CREATE FUNCTION ks_now() RETURNS bigint LANGUAGE sql STABLE AS"
     " 'SELECT (extract(epoch FROM statement_timestamp()) * 1000000)::bigint * 1000'";
 
+/* Whatever limits the server sets for ordinary statements. */
+static const char no_limits[] = "SET LOCAL statement_timeout = 0; SET LOCAL lock_timeout = 0";
+/* Waits for the transactions of daemons that run. Their next ones wait, and find the new format. */
+static const char shut_out[] = "LOCK TABLE kernscope_format";
+
 /* Both give -1 for a database that is something else's. */
 static int read_file_version(int64_t *version, struct ks_db *db, struct ks_error *err)
 {
@@ -59,14 +64,19 @@ static int apply(struct ks_db *db, const char *const *migrations, int64_t newest
                  struct ks_error *err)
 {
     int64_t version;
-    if (ks_db_lock(db, "schema", err) || read_version(&version, db, newest, err) ||
-        (!version && ks_db_is_shared(db) && ks_db_script(db, shared_setup, err)))
+    bool shared = ks_db_is_shared(db);
+    if ((shared && ks_db_script(db, no_limits, err)) || ks_db_lock(db, "schema", err) ||
+        read_version(&version, db, newest, err))
+        return -1;
+    if (version == newest)
+        return 0;
+    if (shared && ks_db_script(db, version ? shut_out : shared_setup, err))
         return -1;
     for (; version < newest; version++)
         if (ks_db_script(db, migrations[version], err))
             return ks_fail(err, err->code, "migrating to format version %lld, %s",
                            (long long)version + 1, err->message);
-    if (ks_db_is_shared(db))
+    if (shared)
         return ks_db_run(db, "UPDATE kernscope_format SET version = ?1", KS_ARGS(ks_int(newest)),
                          err);
     char sql[96];

@@ -1,3 +1,4 @@
+#include "core/clock.h"
 #include "storage/driver.h"
 
 #include <errno.h>
@@ -8,12 +9,12 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-enum { RECONNECT_MS = 1000, EVERY_TOPIC = (1U << KS_TOPICS) - 1 };
+enum { RECONNECT_MS = 1000, CHECK_MS = 10000, EVERY_TOPIC = (1U << KS_TOPICS) - 1 };
 
 const char *const ks_topic_names[] = {"queue", "job", "node", "schedule", "alert", "message", NULL};
 
 struct ks_news {
-    const char *url;
+    struct ks_link *link;
     ks_news_reader *read;
     void *context;
     pthread_t thread;
@@ -57,16 +58,28 @@ static bool take_posted(struct ks_news_batch *out, struct ks_news *news)
     return going;
 }
 
-/* A failure is not reported here, since everything else that uses the store meets it too. */
-static void take_sent(struct ks_news_batch *out, struct ks_db **db, int *fd, const char *url)
+struct listener {
+    struct ks_db *db;
+    int fd;
+    int64_t check_at_ns;
+};
+
+/* Listening again changes nothing, and shows that the server still hears. A failure is not reported
+ * here, since everything else that uses the store meets it too. */
+static void take_sent(struct ks_news_batch *out, struct listener *listener, struct ks_link *link)
 {
     struct ks_error err;
-    bool fresh = !*db;
-    if ((fresh && (ks_db_connect(db, url, &err) || ks_db_listen(fd, *db, &err))) ||
-        ks_db_read_news(out, *db, &err)) {
-        ks_db_close(*db);
-        *db = NULL;
-        *fd = -1;
+    bool fresh = !listener->db, due = fresh || ks_monotonic_ns() >= listener->check_at_ns;
+    if (due)
+        listener->check_at_ns = ks_monotonic_ns() + CHECK_MS * KS_MS;
+    if (due && link->stopping)
+        return;
+    if ((fresh && ks_db_connect(&listener->db, link, true, &err)) ||
+        (due && ks_db_listen(&listener->fd, listener->db, &err)) ||
+        ks_db_read_news(out, listener->db, &err)) {
+        ks_db_close(listener->db);
+        *listener =
+            (struct listener){.fd = -1, .check_at_ns = ks_monotonic_ns() + RECONNECT_MS * KS_MS};
     } else if (fresh) {
         out->unlisted = EVERY_TOPIC;
     }
@@ -75,29 +88,30 @@ static void take_sent(struct ks_news_batch *out, struct ks_db **db, int *fd, con
 static void *deliver(void *context)
 {
     struct ks_news *news = context;
-    struct ks_db *db = NULL;
-    struct pollfd sources[] = {{news->wake_fd, POLLIN, 0}, {-1, POLLIN, 0}};
+    struct listener listener = {.fd = -1};
     for (struct ks_news_batch batch; take_posted(&batch, news);) {
-        if (news->url)
-            take_sent(&batch, &db, &sources[1].fd, news->url);
+        if (news->link)
+            take_sent(&batch, &listener, news->link);
         for (size_t i = 0; i < batch.count; i++)
             news->read(batch.items[i], news->context);
         for (int topic = 0; topic < KS_TOPICS; topic++)
             if (batch.unlisted & 1U << topic)
                 news->read((struct ks_news_item){(enum ks_topic)topic, KS_NULL}, news->context);
-        poll(sources, KS_COUNT(sources), news->url && !db ? RECONNECT_MS : -1);
+        struct pollfd sources[] = {{news->wake_fd, POLLIN, 0}, {listener.fd, POLLIN, 0}};
+        int64_t left_ms = ks_max(listener.check_at_ns - ks_monotonic_ns(), 0) / KS_MS + 1;
+        poll(sources, KS_COUNT(sources), news->link ? (int)left_ms : -1);
     }
-    ks_db_close(db);
+    ks_db_close(listener.db);
     return NULL;
 }
 
-int ks_news_start(struct ks_news **out, const char *url, ks_news_reader *read, void *context,
+int ks_news_start(struct ks_news **out, struct ks_link *link, ks_news_reader *read, void *context,
                   struct ks_error *err)
 {
     struct ks_news *news = malloc(sizeof *news);
     if (!news)
         return ks_fail_memory(err);
-    *news = (struct ks_news){url, read, context, .wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+    *news = (struct ks_news){link, read, context, .wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
                              .lock = PTHREAD_MUTEX_INITIALIZER};
     int error = news->wake_fd < 0 ? errno : pthread_create(&news->thread, NULL, deliver, news);
     if (error) {

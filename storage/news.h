@@ -27,11 +27,12 @@ struct ks_news_batch {
 };
 void ks_news_add(struct ks_news_batch *batch, struct ks_news_item item);
 
-/* A thread that hands news to one reader, which holds no lock of the store's then. With a `url` it
+/* A thread that hands news to one reader, which holds no lock of the store's then. With a `link` it
  * listens to that database, and after each new connection reports every topic. */
 struct ks_news;
+struct ks_link;
 typedef void ks_news_reader(struct ks_news_item item, void *context);
-int ks_news_start(struct ks_news **out, const char *url, ks_news_reader *read, void *context,
+int ks_news_start(struct ks_news **out, struct ks_link *link, ks_news_reader *read, void *context,
                   struct ks_error *err);
 void ks_news_post(struct ks_news *news, const struct ks_news_batch *batch); /* from this process */
 void ks_news_stop(struct ks_news *news); /* frees it; accepts NULL */

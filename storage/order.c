@@ -11,6 +11,7 @@
 
 /* A cursor carries a key's value in hexadecimal, after an id and a dot. */
 enum { TEXT_SIZE = (KS_RUN_CURSOR_SIZE - 32) / 2 };
+enum { HEADS_A_TRIP = 200 }; /* to a database across a network */
 
 /* As in comparisons, a latency is the median or else the mean, and kernel time leaves out what ran
  * outside the iterations. */
@@ -187,11 +188,10 @@ static void write_scan(struct ks_buf *sql, struct ks_filter *filter, const struc
         size_t key = ks_filter_bind(filter, ks_text(walk->key));
         ks_buf_printf(sql,
                       "WITH chosen AS (SELECT id FROM runs WHERE TRUE%s)"
-                      " SELECT run, MIN(text) FROM run_keys WHERE key = ?%zu"
-                      " AND run + 0 IN (SELECT id FROM chosen) GROUP BY run"
-                      " UNION ALL SELECT id, NULL FROM chosen"
-                      " WHERE id NOT IN (SELECT run FROM run_keys WHERE key = ?%zu)",
-                      chosen, key, key);
+                      " SELECT run, MIN(text) FROM (SELECT run, text FROM run_keys WHERE key = ?%zu"
+                      " AND run + 0 IN (SELECT id FROM chosen)"
+                      " UNION ALL SELECT id, NULL FROM chosen) AS valued GROUP BY run",
+                      chosen, key);
         return;
     }
     ks_buf_printf(sql, "SELECT id, %s FROM runs WHERE TRUE%s", walk->column, chosen);
@@ -204,6 +204,25 @@ static void write_scan(struct ks_buf *sql, struct ks_filter *filter, const struc
                       ks_filter_bind(filter, ks_int(walk->cursor.id)));
     ks_buf_printf(sql, " ORDER BY measured_at DESC, id DESC LIMIT ?%zu",
                   ks_filter_bind(filter, ks_int((int64_t)walk->after.wanted)));
+}
+
+static int read_heads(struct ks_list *out, struct ks_db *db, const struct place *places,
+                      size_t count, struct ks_error *err)
+{
+    struct ks_value ids[HEADS_A_TRIP];
+    struct ks_buf from = KS_BUF(KS_MAX_SQL_BYTES);
+    for (size_t i = 0; i < count; i++) {
+        ids[i] = ks_int(places[i].id);
+        ks_buf_printf(&from, "%s?%zu", i ? ", " : "runs WHERE id IN (", i + 1);
+    }
+    ks_buf_puts(&from, ") ORDER BY CASE id");
+    for (size_t i = 0; i < count; i++)
+        ks_buf_printf(&from, " WHEN ?%zu THEN %zu", i + 1, i);
+    ks_buf_puts(&from, " END");
+    bool failed = ks_buf_check(&from, "a query", err) ||
+                  ks_rows_select(out, db, from.data, (struct ks_args){ids, count}, err);
+    ks_buf_free(&from);
+    return -failed;
 }
 
 static int fill_page(struct ks_db *db, struct walk *walk, struct ks_error *err)
@@ -219,9 +238,11 @@ static int fill_page(struct ks_db *db, struct walk *walk, struct ks_error *err)
         write_cursor(page->next, walk, &walk->after.places[limit - 1]);
     if (walk->before.count > limit)
         write_cursor(page->previous, walk, &walk->before.places[limit]);
-    for (size_t i = 0; i < walk->after.count && i < limit; i++)
-        if (ks_rows_select(&page->heads, db, "runs WHERE id = ?1",
-                           KS_ARGS(ks_int(walk->after.places[i].id)), err))
+    size_t count = walk->after.count < limit ? walk->after.count : limit;
+    size_t step = ks_db_is_shared(db) ? HEADS_A_TRIP : 1;
+    for (size_t i = 0; i < count; i += step)
+        if (read_heads(&page->heads, db, walk->after.places + i,
+                       count - i < step ? count - i : step, err))
             return -1;
     return 0;
 }

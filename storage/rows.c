@@ -1,6 +1,7 @@
 #include "storage/rows.h"
 
 #include "core/text.h"
+#include "storage/bulk.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -125,25 +126,9 @@ int ks_rows_get(void *out, const struct ks_schema *schema, struct ks_db *db, con
     return status;
 }
 
-static int intern(struct ks_value *out, struct ks_db *db, const char *name, struct ks_error *err)
-{
-    int64_t id = KS_NULL;
-    struct ks_args args = KS_ARGS(ks_text(name));
-    /* Another daemon may add the name between the first two. */
-    static const char *const steps[] = {
-        "SELECT id FROM names WHERE text = ?1",
-        "INSERT INTO names (text) VALUES (?1) ON CONFLICT DO NOTHING RETURNING id",
-        "SELECT id FROM names WHERE text = ?1"};
-    for (size_t i = 0; name && id == KS_NULL && i < KS_COUNT(steps); i++)
-        if (ks_db_int(&id, db, steps[i], args, err))
-            return -1;
-    *out = ks_int(id);
-    return 0;
-}
-
 /* `text` keeps what the value points to. */
-static int write_field(struct ks_value *out, struct ks_buf *text, struct ks_db *db,
-                       const struct ks_field *field, const void *slot, struct ks_error *err)
+static int write_field(struct ks_value *out, struct ks_buf *text, const struct ks_field *field,
+                       const void *slot, struct ks_error *err)
 {
     json_auto_t *json = NULL;
     switch (field->type) {
@@ -160,10 +145,9 @@ static int write_field(struct ks_value *out, struct ks_buf *text, struct ks_db *
         *out = ks_real(*(const double *)slot);
         return 0;
     case KS_F_TEXT:
+    case KS_F_NAME:
         *out = ks_text(*(char *const *)slot);
         return 0;
-    case KS_F_NAME:
-        return intern(out, db, *(char *const *)slot, err);
     case KS_F_BYTES:
         *out = ks_blob(*(const struct ks_bytes *)slot);
         return 0;
@@ -191,14 +175,19 @@ static int write_insert(struct ks_buf *sql, const char *table, const struct ks_s
         ks_buf_puts(sql, count++ ? ", " : "");
         add_column(sql, &schema->fields[i]);
     }
-    for (size_t i = 0; i < count; i++)
-        ks_buf_printf(sql, "%s?%zu", i ? ", " : ") VALUES (", i + 1);
-    ks_buf_puts(sql, child ? ")" : ") RETURNING id");
+    ks_buf_puts(sql, child ? ") SELECT ?1, ?2" : ") VALUES (");
+    count = child ? 2 : 0;
+    for (size_t i = !child; i < schema->field_count; i++) {
+        bool name = schema->fields[i].type == KS_F_NAME;
+        ks_buf_puts(sql, count++ ? ", " : "");
+        ks_buf_printf(sql, name ? "(SELECT id FROM names WHERE text = ?%zu)" : "?%zu", count);
+    }
+    ks_buf_puts(sql, child ? KS_EACH_ROW : ") RETURNING id");
     return ks_buf_check(sql, "a statement", err);
 }
 
 /* `parent` is a child's run and position, or NULL. */
-static int insert(struct ks_db *db, const char *sql, const struct ks_schema *schema, void *record,
+static int insert(struct ks_bulk *to, const struct ks_schema *schema, void *record,
                   const int64_t *parent, struct ks_error *err)
 {
     struct ks_value values[KS_DB_MAX_COLUMNS];
@@ -212,13 +201,13 @@ static int insert(struct ks_db *db, const char *sql, const struct ks_schema *sch
     for (size_t i = !parent; i < schema->field_count && !status; i++, count++) {
         const struct ks_field *field = &schema->fields[i];
         texts[count] = KS_BUF(MAX_CELL_BYTES);
-        status =
-            write_field(&values[count], &texts[count], db, field, ks_field_at(field, record), err);
+        status = write_field(&values[count], &texts[count], field, ks_field_at(field, record), err);
     }
     struct ks_args args = {values, count};
     if (!status)
-        status = parent ? ks_db_run(db, sql, args, err)
-                        : ks_db_int(ks_field_at(schema->fields, record), db, sql, args, err);
+        status = parent
+                     ? ks_bulk_add(to, args, err)
+                     : ks_db_int(ks_field_at(schema->fields, record), to->db, to->sql, args, err);
     while (count)
         ks_buf_free(&texts[--count]);
     return status;
@@ -229,7 +218,7 @@ int ks_rows_insert(struct ks_db *db, const char *table, const struct ks_schema *
 {
     struct ks_buf sql = KS_BUF(KS_MAX_SQL_BYTES);
     bool failed = write_insert(&sql, table, schema, false, err) ||
-                  insert(db, sql.data, schema, record, NULL, err);
+                  insert(&(struct ks_bulk){db, .sql = sql.data}, schema, record, NULL, err);
     ks_buf_free(&sql);
     return failed ? -1 : 0;
 }
@@ -239,9 +228,11 @@ int ks_rows_insert_children(struct ks_db *db, const char *table, int64_t run,
 {
     struct ks_buf sql = KS_BUF(KS_MAX_SQL_BYTES);
     int status = list->count ? write_insert(&sql, table, list->schema, true, err) : 0;
+    struct ks_bulk bulk = {db, .sql = sql.data};
     for (size_t i = 0; i < list->count && !status; i++)
-        status = insert(db, sql.data, list->schema, ks_list_at(list, i),
-                        (int64_t[]){run, (int64_t)i}, err);
+        status =
+            insert(&bulk, list->schema, ks_list_at(list, i), (int64_t[]){run, (int64_t)i}, err);
+    status = ks_bulk_end(&bulk, status, err);
     ks_buf_free(&sql);
     return status;
 }

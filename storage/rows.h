@@ -15,7 +15,7 @@ int ks_rows_get(void *out, const struct ks_schema *schema, struct ks_db *db, con
 /* Inserts a record whose first field is "id", and sets that. */
 int ks_rows_insert(struct ks_db *db, const char *table, const struct ks_schema *schema,
                    void *record, struct ks_error *err);
-/* Inserts a list under the extra columns "run" and "position". */
+/* Inserts a list under the extra columns "run" and "position". Its names must be stored. */
 int ks_rows_insert_children(struct ks_db *db, const char *table, int64_t run,
                             const struct ks_list *list, struct ks_error *err);
 #endif

@@ -1,7 +1,9 @@
 #include "storage/runs.h"
 
 #include "core/labels.h"
+#include "storage/bulk.h"
 #include "storage/filter.h"
+#include "storage/names.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -22,13 +24,16 @@ int ks_runs_index_key(struct ks_db *db, const char *table, int64_t run, const ch
                      err);
 }
 
-static int index_key(struct ks_db *db, int64_t run, const char *key, const char *text,
+static int index_key(struct ks_bulk *keys, int64_t run, const char *key, const char *text,
                      double number, struct ks_error *err)
 {
-    return ks_runs_index_key(db, "run_keys", run, key, text, number, err);
+    if (!text)
+        return 0;
+    return ks_bulk_add(keys, KS_ARGS(ks_text(key), ks_text(text), ks_int(run), ks_real(number)),
+                       err);
 }
 
-static int index_object(struct ks_db *db, int64_t run, const char *prefix, json_t *object,
+static int index_object(struct ks_bulk *keys, int64_t run, const char *prefix, json_t *object,
                         struct ks_error *err)
 {
     const char *name;
@@ -36,27 +41,35 @@ static int index_object(struct ks_db *db, int64_t run, const char *prefix, json_
     json_object_foreach (object, name, value) {
         char key[256], scratch[KS_SCALAR_SIZE];
         snprintf(key, sizeof key, "%s%s", prefix, name);
-        if (index_key(db, run, key, ks_json_scalar(value, scratch), ks_json_real(object, name),
+        if (index_key(keys, run, key, ks_json_scalar(value, scratch), ks_json_real(object, name),
                       err))
             return -1;
     }
     return 0;
 }
 
-/* Adds the rows that the index lacks. */
-static int index_run(struct ks_db *db, const struct ks_run_head *head, struct ks_error *err)
+static int index_keys(struct ks_bulk *keys, const struct ks_run_head *head, struct ks_error *err)
 {
-    if (index_object(db, head->id, "", head->params, err) ||
-        index_object(db, head->id, "", head->labels, err) ||
-        index_object(db, head->id, "env.", head->environment, err))
+    if (index_object(keys, head->id, "", head->params, err) ||
+        index_object(keys, head->id, "", head->labels, err) ||
+        index_object(keys, head->id, "env.", head->environment, err))
         return -1;
     for (const char *const *key = ks_run_own_keys; *key; key++) {
         char scratch[KS_SCALAR_SIZE];
-        if (index_key(db, head->id, *key, ks_run_key(head, *key, scratch), NAN, err))
+        if (index_key(keys, head->id, *key, ks_run_key(head, *key, scratch), NAN, err))
             return -1;
     }
     /* device= takes the name that a job would use, too. */
-    return index_key(db, head->id, "device", head->device_name, NAN, err);
+    return index_key(keys, head->id, "device", head->device_name, NAN, err);
+}
+
+/* Adds the rows that the index lacks. */
+static int index_run(struct ks_db *db, const struct ks_run_head *head, struct ks_error *err)
+{
+    struct ks_bulk keys = {db, .sql = "INSERT INTO run_keys (key, text, run, number)"
+                                      " SELECT ?1, ?2, ?3, ?4" KS_EACH_ROW
+                                      " WHERE TRUE ON CONFLICT DO NOTHING"};
+    return ks_bulk_end(&keys, index_keys(&keys, head, err), err);
 }
 
 static int await_history(struct ks_db *db, int64_t run, struct ks_error *err)
@@ -73,7 +86,7 @@ static int announce(struct ks_db *db, int64_t run, struct ks_error *err)
     return ks_db_is_shared(db) ? 0 : ks_db_notify(db, KS_NEWS_ALERT, KS_NULL, err);
 }
 
-int ks_runs_insert(struct ks_db *db, struct ks_run *run, struct ks_error *err)
+static int insert_run(struct ks_db *db, struct ks_run *run, struct ks_error *err)
 {
     struct ks_run_head *head = &run->head;
     if (ks_rows_insert(db, "runs", &ks_run_schema, head, err))
@@ -85,6 +98,19 @@ int ks_runs_insert(struct ks_db *db, struct ks_run *run, struct ks_error *err)
     return index_run(db, head, err) ? -1 : announce(db, head->id, err);
 }
 
+int ks_runs_insert_all(struct ks_db *db, struct ks_run *runs, size_t count, struct ks_error *err)
+{
+    int status = ks_names_add(db, runs, count, err);
+    for (size_t i = 0; i < count && !status; i++)
+        status = insert_run(db, &runs[i], err);
+    return status;
+}
+
+int ks_runs_insert(struct ks_db *db, struct ks_run *run, struct ks_error *err)
+{
+    return ks_runs_insert_all(db, run, 1, err);
+}
+
 struct import {
     struct ks_run *runs;
     bool *known;
@@ -94,13 +120,15 @@ struct import {
 static int insert_new(struct ks_db *db, void *context, struct ks_error *err)
 {
     const struct import *import = context;
+    if (ks_names_add(db, import->runs, import->count, err))
+        return -1;
     for (size_t i = 0; i < import->count; i++) {
         struct ks_run *run = &import->runs[i];
         if (ks_db_int(&run->head.id, db, "SELECT id FROM runs WHERE uuid = ?1",
                       KS_ARGS(ks_text(run->head.uuid)), err))
             return -1;
         import->known[i] = run->head.id != KS_NULL;
-        if (!import->known[i] && ks_runs_insert(db, run, err))
+        if (!import->known[i] && insert_run(db, run, err))
             return -1;
     }
     return 0;

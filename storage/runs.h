@@ -43,6 +43,7 @@ int ks_runs_label(json_t **out, struct ks_store *store, int64_t id, json_t *chan
 
 /* For storage/ itself. Sets the run's id. */
 int ks_runs_insert(struct ks_db *db, struct ks_run *run, struct ks_error *err);
+int ks_runs_insert_all(struct ks_db *db, struct ks_run *runs, size_t count, struct ks_error *err);
 int ks_runs_read(struct ks_run *out, struct ks_db *db, int64_t id, unsigned parts,
                  struct ks_error *err);
 /* Adds a row to run_keys, or to a table like it, unless `text` is NULL. */

@@ -1,7 +1,8 @@
 #include "storage/store.h"
 
 #include "core/text.h"
-#include "storage/driver.h"
+#include "storage/pool.h"
+#include "storage/postgres_address.h"
 #include "storage/rows.h"
 #include "storage/schema.h"
 
@@ -9,8 +10,6 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
-
-enum { MAX_READERS = 8, MAX_WRITERS = 4, MAX_COLLISIONS = 5 };
 
 /* Lives on the stack of the thread that waits for it. */
 struct write {
@@ -25,9 +24,10 @@ struct write {
 struct ks_store {
     char path[PATH_MAX], *url;
     pthread_mutex_t lock;
-    pthread_cond_t written, connection_free;
-    struct ks_db *writer, *idle[MAX_READERS + MAX_WRITERS]; /* only SQLite has the first */
-    size_t idle_count, busy[2];                             /* reading and writing */
+    pthread_cond_t written;
+    struct ks_link link;
+    struct ks_pool *pool;
+    struct ks_db *writer; /* SQLite's */
     struct write *waiting, **waiting_end;
     bool writing;
     struct ks_news *news;
@@ -41,15 +41,22 @@ static int open_file(struct ks_store *store, const char *folder, struct ks_error
     if (ks_db_open(&store->writer, store->path, true, err) ||
         ks_migrate(store->writer, ks_migrations, err))
         return ks_fail(err, err->code, "%s: %s", store->path, err->message);
-    return 0;
+    return ks_pool_open(&store->pool, NULL, store->path, NULL, err);
 }
 
 static int open_shared(struct ks_store *store, const char *url, struct ks_error *err)
 {
-    if (ks_text_set(&store->url, url, err) || ks_db_connect(store->idle, url, err))
+    struct ks_db *db;
+    if (ks_address_check(url, err) || ks_text_set(&store->url, url, err))
         return -1;
-    store->idle_count = 1;
-    return ks_migrate(store->idle[0], ks_migrations, err);
+    store->link.url = store->url;
+    if (ks_db_connect(&db, &store->link, false, err) || ks_migrate(db, ks_migrations, err)) {
+        ks_db_close(db);
+        return -1;
+    }
+    while (ks_migrations[store->link.format])
+        store->link.format++;
+    return ks_pool_open(&store->pool, &store->link, NULL, db, err);
 }
 
 int ks_store_open(struct ks_store **out, const char *folder, const char *url, struct ks_error *err)
@@ -59,7 +66,6 @@ int ks_store_open(struct ks_store **out, const char *folder, const char *url, st
         return ks_fail_memory(err);
     pthread_mutex_init(&store->lock, NULL);
     pthread_cond_init(&store->written, NULL);
-    pthread_cond_init(&store->connection_free, NULL);
     store->waiting_end = &store->waiting;
     if (url ? !open_shared(store, url, err) : !open_file(store, folder, err))
         return 0;
@@ -73,10 +79,8 @@ void ks_store_close(struct ks_store *store)
     if (!store)
         return;
     ks_store_unsubscribe(store);
-    while (store->idle_count)
-        ks_db_close(store->idle[--store->idle_count]);
+    ks_pool_close(store->pool);
     ks_db_close(store->writer);
-    pthread_cond_destroy(&store->connection_free);
     pthread_cond_destroy(&store->written);
     pthread_mutex_destroy(&store->lock);
     free(store->url);
@@ -92,7 +96,7 @@ int ks_store_subscribe(struct ks_store *store, ks_news_reader *read, void *conte
                        struct ks_error *err)
 {
     pthread_mutex_lock(&store->lock);
-    int status = ks_news_start(&store->news, store->url, read, context, err);
+    int status = ks_news_start(&store->news, store->url ? &store->link : NULL, read, context, err);
     pthread_mutex_unlock(&store->lock);
     return status;
 }
@@ -106,48 +110,14 @@ void ks_store_unsubscribe(struct ks_store *store)
     ks_news_stop(news);
 }
 
-/* An idle connection may have outlived its server, which shows only now. */
-static int begin(struct ks_db **db, struct ks_store *store, bool writing, struct ks_error *err)
+void ks_store_hurry(struct ks_store *store)
 {
-    if (*db && !ks_db_begin(*db, writing, err))
-        return 0;
-    ks_db_close(*db);
-    if (store->url ? ks_db_connect(db, store->url, err) : ks_db_open(db, store->path, false, err))
-        return -1;
-    return ks_db_begin(*db, writing, err);
-}
-
-static int run_pooled(struct ks_store *store, bool writing, ks_store_work *work, void *context,
-                      struct ks_error *err)
-{
-    pthread_mutex_lock(&store->lock);
-    while (store->busy[writing] == (writing ? MAX_WRITERS : MAX_READERS))
-        pthread_cond_wait(&store->connection_free, &store->lock);
-    store->busy[writing]++;
-    struct ks_db *db = store->idle_count ? store->idle[--store->idle_count] : NULL;
-    pthread_mutex_unlock(&store->lock);
-
-    int status, tries = 0;
-    do
-        status = begin(&db, store, writing, err) ? -1 : ks_db_end(db, work(db, context, err), err);
-    while (status && writing && db && db->collided && ++tries < MAX_COLLISIONS);
-    if (db && db->lost) {
-        ks_db_close(db);
-        db = NULL;
-    }
-
-    pthread_mutex_lock(&store->lock);
-    if (db)
-        store->idle[store->idle_count++] = db;
-    store->busy[writing]--;
-    pthread_cond_broadcast(&store->connection_free);
-    pthread_mutex_unlock(&store->lock);
-    return status;
+    store->link.stopping = true;
 }
 
 int ks_store_read(struct ks_store *store, ks_store_work *work, void *context, struct ks_error *err)
 {
-    return run_pooled(store, false, work, context, err);
+    return ks_pool_run(store->pool, false, work, context, err);
 }
 
 static int read_clock(struct ks_db *db, void *now, struct ks_error *err)
@@ -194,7 +164,7 @@ static void run_batch(struct ks_db *db, struct write *batch)
 int ks_store_write(struct ks_store *store, ks_store_work *work, void *context, struct ks_error *err)
 {
     if (store->url)
-        return run_pooled(store, true, work, context, err);
+        return ks_pool_run(store->pool, true, work, context, err);
     struct write mine = {work, context, err, .status = -1};
     pthread_mutex_lock(&store->lock);
     *store->waiting_end = &mine;

@@ -9,11 +9,14 @@ struct ks_db;
 
 /* Creates or migrates the PostgreSQL database at `url`, or if that is NULL kernscope.db in the
  * folder. Other processes may have it open too. While a database is away, every call on the store
- * gives KS_E_UNAVAILABLE. */
+ * gives KS_E_UNAVAILABLE, as it does once a newer kernscope has migrated it. An address that
+ * the server refuses is KS_E_INVALID, but only here. */
 int ks_store_open(struct ks_store **out, const char *folder, const char *url, struct ks_error *err);
 void ks_store_close(struct ks_store *store);           /* accepts NULL */
 bool ks_store_is_shared(const struct ks_store *store); /* it is PostgreSQL */
 int ks_store_now(int64_t *wall_ns, struct ks_store *store, struct ks_error *err); /* its clock */
+/* For a process that is ending: from now on a call gives up after seconds, even on a lock. */
+void ks_store_hurry(struct ks_store *store);
 
 /* Hands the news of every daemon's writes to one reader, from the first call until the second. */
 int ks_store_subscribe(struct ks_store *store, ks_news_reader *read, void *context,

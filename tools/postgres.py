@@ -115,10 +115,10 @@ class Postgres:
         self.process.send_signal(signal.SIGQUIT if crash else signal.SIGINT)
         self.process.wait(START_LIMIT_S)
 
-    def new_database(self) -> str:
+    def new_database(self, options: str = "") -> str:
         """Returns the address of an empty one."""
         self.databases += 1
-        sql(self.url("postgres"), f"CREATE DATABASE store{self.databases}")
+        sql(self.url("postgres"), f"CREATE DATABASE store{self.databases} {options}")
         return self.url(f"store{self.databases}")
 
     def drop_database(self, url: str) -> None:

@@ -1,5 +1,6 @@
 /* The daemon itself, and its dashboard. */
 #include "api/dashboard.h"
+#include "api/guard.h"
 #include "api/routes/handler.h"
 
 #include <string.h>
@@ -44,6 +45,14 @@ KS_HANDLER(get_health)
     return ks_reply_json(reply, json_pack("{ss}", "status", "ok"), err);
 }
 
+KS_HANDLER(get_readiness)
+{
+    bool any_token;
+    if (ks_access_any_token(&any_token, ks_service_store(request->service), err))
+        return ks_guard_hide_cause(err);
+    return get_health(reply, request, err);
+}
+
 KS_HANDLER(get_openapi)
 {
     (void)request;
@@ -62,15 +71,18 @@ static const struct ks_shape shapes[] = {
 
 static const struct ks_route routes[] = {
     {"GET", "/", "getIndex", "The dashboard if Accept names text/html; else the version", KS_PUBLIC,
-     get_index, "Object", .any_query = true, .media_type = "text/html"},
+     get_index, "Object", .any_query = true, .anonymous = true, .media_type = "text/html"},
     {"GET", "/static/{id}", "getDashboardPart", "A script, style or picture of the dashboard",
-     KS_PUBLIC, get_part, .id_text = "As the page names it", .media_type = "*/*"},
+     KS_PUBLIC, get_part, .anonymous = true, .id_text = "As the page names it",
+     .media_type = "*/*"},
     {"GET", KS_API "/access", "getAccess", "Whether a token is needed, and what the caller may do",
      KS_PUBLIC, get_access, .schema = "Access"},
     {"GET", "/healthz", "getHealth", "Whether the daemon answers", KS_PUBLIC, get_health,
-     .schema = "Object"},
+     .schema = "Object", .anonymous = true},
+    {"GET", "/readyz", "getReadiness", "Whether its store does too; 503 if not", KS_PUBLIC,
+     get_readiness, .schema = "Object", .anonymous = true},
     {"GET", KS_API "/openapi.json", "getOpenApi", "This description", KS_PUBLIC, get_openapi,
-     .schema = "Object"},
+     .schema = "Object", .anonymous = true},
     {0},
 };
 

@@ -161,7 +161,8 @@ def test_counts_are_capped(lab):
     created(send(daemon, "POST", f"/boards/{board}/items", PAIR))
 
     numbers = "WITH RECURSIVE n(i) AS (SELECT 2 UNION ALL SELECT i + 1 FROM n WHERE i < 999)"
-    lab.sql(f"{numbers} INSERT INTO boards SELECT i, i, 0, 0, 0 FROM n")
+    columns = "name, item_count, created_at, updated_at"
+    lab.sql(f"{numbers} INSERT INTO boards ({columns}) SELECT i, 0, 0, 0 FROM n")
     new_board(daemon, "the last")
     assert_refused(send(daemon, "POST", "/boards", {"name": "more"}), 409, "1000 boards")
 

@@ -14,6 +14,7 @@ import pytest
 from contract import assert_refused
 from harness import API
 from jobs import quick
+from rig import eventually
 from runfiles import Event, block, export, file_of, head, lines_of, portable, stored
 
 NAME = 'gemm<"a\\b", \t\x01é😀>\n'
@@ -113,7 +114,8 @@ def test_a_window_reads_only_its_blocks(cpu, shared_lab):
     assert names(from_ns=4700, to_ns=5000) == {"step", "cudaMemcpyAsync"}
     assert names(from_ns=5000) == {"step", "HtoD", "late"}
     assert names(from_ns=9500) == set()
-    shared_lab.sql(f"UPDATE timeline SET data = x'01' WHERE run = {run} AND position = 0")
+    damage = r"'\x01'" if shared_lab.url else "x'01'"
+    shared_lab.sql(f"UPDATE timeline SET data = {damage} WHERE run = {run} AND position = 0")
     assert names(to_ns=9000) == {each.name for each in STEP}
     with pytest.raises((http.client.IncompleteRead, ConnectionError)):
         names()
@@ -143,7 +145,12 @@ def test_readers_that_stall_hold_little_memory_and_no_connection_to_the_store(la
     responses = [connection.getresponse() for connection in stalled]
     assert all(len(response.read(1 << 20)) == 1 << 20 for response in responses)
     assert daemon.request("HEAD", f"{API}/runs/{run}/trace").status == 200
-    assert lab.sql("PRAGMA wal_checkpoint(TRUNCATE)") == [(0, 0, 0)]
+    if lab.url:
+        held = "SELECT 1 FROM pg_locks WHERE relation = 'timeline'::regclass AND database = ({})"
+        this = "SELECT oid FROM pg_database WHERE datname = current_database()"
+        eventually(lambda: not lab.sql(held.format(this)), "no reader holds the timeline")
+    else:
+        assert lab.sql("PRAGMA wal_checkpoint(TRUNCATE)") == [(0, 0, 0)]
     status = Path(f"/proc/{daemon.process.pid}/status").read_text()
     assert int(re.search(r"VmHWM:\s+(\d+) kB", status)[1]) < 100_000
     assert daemon.stop() == 0

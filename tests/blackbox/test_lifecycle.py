@@ -7,12 +7,20 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 
 import pytest
 
+import postgres
 from contract import assert_unmeasured, heads
 from jobs import instant, quick
 from rig import HANG_GUARD_S, eventually
 
 SWEEP = quick(sweep={"m": [16, 32, 48]}, compare=[{}, {}])
 INTO_THE_SECOND_POINT = 10  # workers; a point takes a search, then three rounds of two
+
+
+def assert_file_is_sound(lab):
+    if not lab.url:
+        assert lab.sql("PRAGMA integrity_check") == [("ok",)]
+        assert lab.sql("PRAGMA foreign_key_check") == []
+        assert lab.sql("PRAGMA journal_mode") == [("wal",)]
 
 
 @pytest.mark.parametrize("ending", ["SIGKILL", "SIGTERM"])
@@ -43,8 +51,7 @@ def test_an_interrupted_sweep_resumes_at_its_unfinished_point(lab, gate, ending)
     assert all(len(daemon.part(run, "rounds")) == 3 for run in runs)
     assert {pair["evidence"] for pair in daemon.comparison(ended)["pairs"]} == {"paired"}
     assert daemon.wait(waiting)["state"] == "succeeded"
-    assert lab.sql("PRAGMA integrity_check") == [("ok",)]
-    assert lab.sql("PRAGMA foreign_key_check") == []
+    assert_file_is_sound(lab)
 
 
 def test_every_accepted_job_survives_a_kill_amid_writes(lab):
@@ -52,8 +59,7 @@ def test_every_accepted_job_survives_a_kill_amid_writes(lab):
     with ThreadPoolExecutor(4) as pool:
         accepted = list(pool.map(daemon.submit, [instant(compare=[{}, {}, {}])] * 16))
     lab.kill(daemon)
-    assert lab.sql("PRAGMA integrity_check") == [("ok",)]
-    assert lab.sql("PRAGMA journal_mode") == [("wal",)]
+    assert_file_is_sound(lab)
     daemon = lab.start()
     for job in map(daemon.wait, accepted):
         assert (job["state"], len(job["runs"])) == ("succeeded", 3)
@@ -138,17 +144,21 @@ def test_a_second_daemon_is_refused_and_disturbs_nothing(lab, gate):
     assert (ended["state"], ended["attempts"]) == ("succeeded", 1)
 
 
+def contents(lab):
+    return postgres.dump(lab.url) if lab.url else lab.store.read_bytes()
+
+
 def assert_refused_unchanged(lab, *words):
-    before = lab.store.read_bytes()
+    before = contents(lab)
     for result in (lab.refusal_to_serve(), lab.command("token", "create", "--data", lab.data)):
         assert result.returncode == 1
         assert all(word in result.stderr for word in words), result.stderr
-    assert lab.store.read_bytes() == before
+    assert contents(lab) == before
 
 
 def test_a_newer_store_is_refused_unchanged(lab):
     lab.start().stop()
-    lab.sql("PRAGMA user_version = 9999")
+    lab.sql(f"{'UPDATE kernscope_format SET version' if lab.url else 'PRAGMA user_version'} = 9999")
     assert_refused_unchanged(lab, "9999", "newer", "upgrade")
 
 
@@ -159,6 +169,8 @@ def test_another_programs_database_is_refused_unchanged(lab):
 
 
 def test_a_file_that_is_no_database_is_refused_unchanged(lab):
+    if lab.url:
+        pytest.skip("only SQLite has a file")
     lab.data.mkdir()
     lab.store.write_text("notes\n" * 1000)
     assert_refused_unchanged(lab, "not a database")

@@ -14,7 +14,7 @@ from rig import Lab, descendants, proc_strings
 
 SCOPES = ["read", "submit", "exec", "admin"]
 NEEDED = {"get": "read", "post": "submit", "patch": "submit", "put": "submit", "delete": "admin"}
-PUBLIC = {"/", "/static/{id}", "/healthz", API + "/openapi.json", API + "/access"}
+PUBLIC = {"/", "/static/{id}", "/healthz", "/readyz", API + "/openapi.json", API + "/access"}
 SHOWS_A_BOARD = {API + "/boards/{id}", API + "/board-items/{id}"}
 CHANGES_NOTHING = {API + "/jobs/check"}
 JOB = json.dumps(instant()).encode()
