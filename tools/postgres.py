@@ -50,7 +50,7 @@ def dump(url: str) -> bytes:
     ):
         tables = "SELECT tablename FROM pg_tables WHERE schemaname = current_schema()"
         for (table,) in connection.execute(tables).fetchall():
-            with connection.cursor().copy(f'COPY "{table}" TO STDOUT'.encode()) as copy:
+            with connection.cursor().copy(f'COPY (TABLE "{table}") TO STDOUT'.encode()) as copy:
                 for row in copy:
                     rows += row
     return bytes(rows)
