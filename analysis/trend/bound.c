@@ -15,8 +15,8 @@ static const double least_ns = 20e3;
 static const double least_roof_share = 0.3;
 /* Of a model's time, so that the rest cannot plausibly be what is slow. */
 static const double least_time_share = 2.0 / 3;
-/* For a card whose roofs are not known: operations a byte on either side of the ridges of
- * analysis/cards.c, and a size that no card's cache holds. */
+/* For a card whose roofs are not known: operations a byte well to either side of an H100's ridges,
+ * which are 20 in FP32 and 300 in FP16, and a size that no card's cache holds. */
 static const double compute_intensity = 500, memory_intensity = 4, beyond_cache_bytes = 256 << 20;
 
 static bool leaves_cache(const struct ks_run *run, double bytes)

@@ -18,6 +18,7 @@ from dashboard import dashboard
 from fleet_faults import chaos
 from large_traces import imports, rivals, scale
 from lines import report
+from trends import change_points, otava, outliers
 
 from harness import API, Daemon, Json, clean_environment
 
@@ -161,6 +162,9 @@ BENCHMARKS: dict[str, Callable[[Path, Path], None]] = {
         rivals,
         dashboard,
         chaos,
+        change_points,
+        outliers,
+        otava,
     )
 }
 

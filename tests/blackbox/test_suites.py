@@ -12,7 +12,8 @@ from jobs import cube, post, quick
 from rig import eventually
 
 SUITES = Path(__file__).resolve().parents[2] / "suites"
-NAMES = ["depthwise", "inference", "precision", "shapes", "sparsity"]
+NAMES = ["depthwise", "fleet", "inference", "precision", "shapes", "sparsity"]
+NEEDS = dict.fromkeys(NAMES, "--python") | {"sparsity": "--trtexec", "fleet": "an NVIDIA GPU"}
 SCRIPT = """
 [ "$1" -gt 8 ] && { echo "CUDA error: out of memory" >&2; exit 1; }
 [ "$1" = 7 ] && { echo "error: seven is unlucky" >&2; exit 1; }
@@ -105,10 +106,7 @@ def test_the_daemon_takes_every_shipped_job_and_alternative(daemon):
             daemon.request("POST", f"/api/v1/jobs/{reply.json()['id']}/cancel")
 
 
-@pytest.mark.parametrize(
-    ("name", "needs"),
-    [("sparsity", "--trtexec"), *((name, "--python") for name in NAMES[:-1])],
-)
+@pytest.mark.parametrize(("name", "needs"), NEEDS.items())
 def test_a_machine_without_the_tools_is_told_what_it_needs(suite, daemon, name, needs):
     before = len(daemon.items("/jobs"))
     result = suite(name, "--quick", status=1)
