@@ -40,7 +40,8 @@ static json_t *content(const struct ks_route *route)
                            "type", "string", "null");
     if (route->media_type)
         return json_pack("{s{so} s{}}", "application/json", "schema", schema, route->media_type);
-    if (ks_text_is(route->schema, "Comparison") || ks_text_is(route->schema, "Table"))
+    if (ks_text_is(route->schema, "Comparison") || ks_text_is(route->schema, "Table") ||
+        ks_text_is(route->schema, "Fleet"))
         return json_pack("{s{so} s{} s{}}", "application/json", "schema", schema, "text/csv",
                          "text/markdown");
     return json_pack("{s{so}}", "application/json", "schema", schema);

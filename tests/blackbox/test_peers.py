@@ -114,14 +114,20 @@ def test_the_link_compares_the_outlier_with_a_typical_peer(cpu, sick):
 
 def test_groups_have_their_median_and_mad(sick):
     groups = {group["bound"]: group for group in sick["groups"]}
-    assert {name: groups[name]["gpus"] for name in groups} == {"compute": 16, "memory": 15, "link": 15}
+    assert {name: groups[name]["gpus"] for name in groups} == {
+        "compute": 16,
+        "memory": 15,
+        "link": 15,
+    }
     for name, group in groups.items():
         assert group["median_ns"] == pytest.approx(SETUPS[name][2], 0.005)
         assert 0 < group["mad_percent"] < 0.5 and group["software"] == {"driver": "580.1"}
 
 
 def test_the_ranking_is_paged_and_narrowed_without_changing_a_verdict(cpu, sick):
-    assert cpu.items("/fleet", where="case=sick", limit=5) == sick["items"]
+    first = ask(cpu, "sick", limit=8)
+    second = ask(cpu, "sick", limit=8, cursor=first["next"])
+    assert first["items"] + second["items"] == sick["items"] and second["next"] is None
     assert [item["rank"] for item in sick["items"]] == list(range(1, 17))
     one = ask(cpu, "sick", gpu="noderam")
     assert one["items"] == sick["items"][2:3] and one["outliers"] == sick["outliers"][2:3]
@@ -173,7 +179,7 @@ def test_what_cannot_be_judged_says_why(cpu):
         "why",
         *healthy("why", 6, **one),
         *runs("why", "new", nights=range(2), **one, **slow),
-        *runs("why", "other", device="NVIDIA L4", **one, **slow),
+        *runs("why", "other", device="NVIDIA H200", **one, **slow),
         *runs("why", "nameless", device=None, **one),
         *runs("why", "upgraded", **one, **slow),
         *runs("why", "upgraded", nights=range(5, 8), **one, **newer),
@@ -231,7 +237,13 @@ def test_the_shipped_sweep_measures_all_three_resources(cpu):
         job = json.loads(path.read_text())
         for direction in job.get("sweep", {}).get("direction", [None]):
             params = job["params"] | ({"direction": direction} if direction else {})
-            like = "link" if direction and "host" in direction else "memory" if direction else "compute"
+            like = (
+                "link"
+                if direction and "host" in direction
+                else "memory"
+                if direction
+                else "compute"
+            )
             lines += healthy("ship", 2, setups=[like], nights=[0], params=params)
     bounds = sorted(group["bound"] for group in ask(cpu, "ship", *lines)["groups"])
     assert bounds == ["compute", "link", "link", "memory"]
