@@ -10,8 +10,10 @@
 #include <stdlib.h>
 
 static const int64_t day_ns = 86400 * KS_S;
-/* Pairs of a GPU and a set-up: 10,000 GPUs with 20 set-ups each, in about 130 MB. */
-enum { MOST_ENTRIES = 200000 };
+/* Five runs of 20 set-ups on each of 10,000 GPUs. A run takes about 130 bytes. */
+enum { MOST_RUNS = 1000000 };
+/* Each costs the reading of one run with its kernels. */
+enum { MOST_BOUNDS = 500 };
 
 struct gathering {
     const struct ks_fleet_request *request;
@@ -87,12 +89,11 @@ static int take_strand(const struct ks_strand *strand, const struct ks_history_r
     struct ks_fleet_entry *entry = ks_set_get(&all->entries, key, sizeof key, err);
     if (!entry)
         return -1;
-    if (all->entries.count > MOST_ENTRIES)
-        return ks_fail(
-            err, KS_E_INVALID,
-            "the runs are of more than %d pairs of a GPU and a set-up; narrow where, for "
-            "example to one device or to suite=fleet",
-            MOST_ENTRIES);
+    if ((int64_t)all->entries.count * all->request->runs > MOST_RUNS)
+        return ks_fail(err, KS_E_INVALID,
+                       "GPUs times set-ups times runs come to more than %d; lower runs, or narrow "
+                       "where, for example to one device or to suite=fleet",
+                       MOST_RUNS);
     const struct ks_history_run *last = &runs[count - 1];
     if (!entry->runs || last->at > entry->at) {
         entry->runs = (struct ks_fleet_run *)(entry + 1);
@@ -177,6 +178,21 @@ static int find_bound(struct ks_fleet_group *group, struct ks_store *store, stru
     return -failed;
 }
 
+/* Of the listed groups that compare anything, and of every set-up that an outlier has run. */
+static int find_bounds(struct ks_fleet *fleet, struct ks_store *store, struct ks_error *err)
+{
+    for (size_t i = 0, found = 0; i < fleet->group_count && found < MOST_BOUNDS; i++) {
+        struct ks_fleet_group *group = &fleet->groups[i];
+        bool needed = i < KS_FLEET_LISTED && group->count > 1;
+        for (size_t j = 0; !needed && j < group->count; j++)
+            needed = group->entries[j]->gpu->entries[0]->peer.standing == KS_OUTLIER;
+        found += needed;
+        if (needed && find_bound(group, store, err))
+            return -1;
+    }
+    return 0;
+}
+
 static json_t *read_object(void *history, int64_t id, struct ks_error *err)
 {
     return ks_history_object(history, id, err);
@@ -190,10 +206,8 @@ static int answer(json_t **out, struct ks_service *service, struct ks_selector *
                              .runs = request->runs,
                              .object = read_object};
     bool failed = gather_window(&fleet.since, &all, service, selector, err) ||
-                  list_entries(&fleet, &all, err) || ks_fleet_judge(&fleet, err);
-    for (size_t i = 0; !failed && i < fleet.group_count && i < KS_FLEET_LISTED; i++)
-        failed = fleet.groups[i].count > 1 &&
-                 find_bound(&fleet.groups[i], ks_service_store(service), err);
+                  list_entries(&fleet, &all, err) || ks_fleet_judge(&fleet, err) ||
+                  find_bounds(&fleet, ks_service_store(service), err);
     fleet.since = fleet.count ? fleet.since : KS_NULL;
     fleet.until = all.newest;
     fleet.pending = all.pending;

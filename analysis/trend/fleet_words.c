@@ -142,7 +142,7 @@ json_t *ks_fleet_say_summary(const size_t counts[KS_STANDINGS], int64_t pending)
     struct ks_buf text = KS_BUF(MOST_BYTES);
     size_t slow = counts[KS_OUTLIER], all = slow + counts[KS_HEALTHY] + counts[KS_CANNOT_TELL];
     if (!all)
-        ks_buf_puts(&text, "No run matches. The fleet suite measures every GPU.");
+        ks_buf_puts(&text, "No run matches.");
     else if (all == counts[KS_CANNOT_TELL])
         ks_buf_puts(&text, "No GPU can be judged; each one's reason says what is missing.");
     else

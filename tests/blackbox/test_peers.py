@@ -217,6 +217,12 @@ def test_only_work_at_a_roof_is_blamed_on_a_resource(cpu):
     assert slow == {"nodethin": ["memory"], "nodetiny": []}
 
 
+def test_a_resource_that_only_the_outlier_measured_is_not_judged(cpu):
+    lines = [*healthy("lone", 6, setups=["compute"]), *runs("lone", "x", slower={"compute": 1.2})]
+    (outlier,) = ask(cpu, "lone", *lines)["outliers"]
+    assert resources(outlier) == ["slow", "cannot_tell", "cannot_tell"]
+
+
 def test_no_runs_and_bad_queries(cpu, sick):
     nothing = ask(cpu, "none")
     assert nothing["items"] == nothing["groups"] == [] and nothing["since"] is None
