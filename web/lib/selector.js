@@ -1,11 +1,25 @@
-// Selectors, "key=value,key=value", in which a backslash makes the next character plain.
+// Selectors, "key=value,@baseline", in which a backslash makes the next character plain.
 
 /** @param {unknown} text */
 const escaped = (text) => String(text).replace(/[\\,=]|^ /g, "\\$&");
 
+/**
+ * Whether a term is "@NAME". With a value, it is a key like any other.
+ * @param {readonly [string, unknown]} term
+ */
+export const isBaseline = ([key, value]) => value === null && key.startsWith("@");
+
+/**
+ * For reading, so without backslashes.
+ * @param {readonly [string, unknown]} term
+ */
+export const termText = (term) => (isBaseline(term) ? term[0] : term.join("="));
+
 /** @param {Iterable<readonly [string, unknown]>} terms */
 export function selectorOf(terms) {
-  return [...terms].map(([key, value]) => `${escaped(key)}=${escaped(value)}`).join(",");
+  return [...terms]
+    .map((term) => (isBaseline(term) ? escaped(term[0]) : term.map(escaped).join("=")))
+    .join(",");
 }
 
 /**
@@ -16,8 +30,8 @@ export function selectorOf(terms) {
 export const splitTerms = (selector) => selector.match(/(?:\\.?|[^\\,])+/gs) ?? [];
 
 /**
- * As the daemon reads them, which skips spaces before a key. A term without "=", such as a run id,
- * has null as its value.
+ * As the daemon reads them, which skips spaces before a key. A term without "=", such as a run id
+ * or a baseline, has null as its value.
  * @param {string} selector
  * @returns {[string, string | null][]}
  */

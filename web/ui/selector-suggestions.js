@@ -1,7 +1,7 @@
 // What could stand in a selector where the caret is.
 import { get } from "../lib/api.js";
 import { firstLetters, plural, termsText } from "../lib/format.js";
-import { selectorOf, termsOf } from "../lib/selector.js";
+import { isBaseline, selectorOf, termsOf } from "../lib/selector.js";
 import { runTitle, tellingParams } from "./run-title.js";
 
 /**
@@ -103,7 +103,9 @@ export class Suggester {
   async suggest(text, caret) {
     const { before, after, key, value, wholeKey, wholeValue } = around(text, caret);
     const others = new Map(termsOf(before + after));
-    const narrowing = [...others].filter(([k, v]) => k && v !== null && !DATES.includes(k));
+    const narrowing = [...others].filter(
+      ([k, v]) => k && (v !== null || isBaseline([k, v])) && !DATES.includes(k),
+    );
     const where = selectorOf(narrowing.filter(([other]) => other !== wholeKey));
     /** @type {(name: string, given: string | null, label: string, detail: string) => Suggestion} */
     const offer = (name, given, label, detail) => {

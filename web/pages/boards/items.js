@@ -2,7 +2,7 @@
 import { access, may } from "../../lib/access.js";
 import { href } from "../../lib/address.js";
 import { pick, plain } from "../../lib/query.js";
-import { termsOf } from "../../lib/selector.js";
+import { isBaseline, termsOf } from "../../lib/selector.js";
 import { tableQuery } from "../tables/query.js";
 
 /** @typedef {Record<string, string>} Parameters */
@@ -58,6 +58,8 @@ export const owns = ({ owner }) => may("admin") || (may("submit") && owner === a
 function boundOf(selector = "") {
   if (/^\d+$/.test(selector)) return `run ${selector}`;
   const terms = new Map(termsOf(selector));
+  const baseline = [...terms].find(isBaseline);
+  if (baseline) return `the runs of the baseline ${baseline[0]}`;
   if (terms.has("job")) return `the runs of job ${terms.get("job")}`;
   const until = terms.get("until") ?? "";
   return Date.parse(until) < Date.now() ? `runs measured before ${until}` : null;

@@ -1,6 +1,6 @@
 // What to call a comparison's two sides.
 import { count } from "../../lib/format.js";
-import { selectorOf, termsOf } from "../../lib/selector.js";
+import { isBaseline, selectorOf, termsOf } from "../../lib/selector.js";
 import { filesOf, filesTitle } from "../../ui/run-title.js";
 import { armsText, ownSettings, settingsText, SIDES } from "./words.js";
 
@@ -16,7 +16,9 @@ const MAX_KEYS = 2;
  * @param {[string, string | null]} term
  */
 const isAddress = ([key, value]) =>
-  value === null || key === "run.arm" || (/^(since|until)$/.test(key) && /\.\d{3}Z$/.test(value));
+  (value === null && !isBaseline([key, value])) ||
+  key === "run.arm" ||
+  (/^(since|until)$/.test(key) && /\.\d{3}Z$/.test(value));
 
 /** @param {string} selector */
 function selectorName(selector) {

@@ -1,6 +1,7 @@
 // Beside the list: the keys that tell the matching runs apart, with their commonest values.
 import { h } from "../../lib/dom.js";
 import { count, plural } from "../../lib/format.js";
+import { termText } from "../../lib/selector.js";
 import { icon } from "../../ui/icons.js";
 import { hrefWithTerm, terms, viewLink } from "./view.js";
 
@@ -61,8 +62,8 @@ function chosen() {
     viewLink(
       `term ${key}`,
       hrefWithTerm(key, null),
-      { class: "runs-facet chosen", "aria-label": `Remove ${key}=${value}` },
-      h("span", null, `${key}=${value}`),
+      { class: "runs-facet chosen", "aria-label": `Remove ${termText([key, value])}` },
+      h("span", null, termText([key, value])),
       icon("cross"),
     ),
   );

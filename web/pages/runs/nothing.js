@@ -3,7 +3,7 @@ import { href, hrefWith } from "../../lib/address.js";
 import { get } from "../../lib/api.js";
 import { h, joined, link } from "../../lib/dom.js";
 import { count, plural } from "../../lib/format.js";
-import { selectorOf } from "../../lib/selector.js";
+import { selectorOf, termText } from "../../lib/selector.js";
 import { empty } from "../../ui/states.js";
 import { hrefWithTerm, terms, view } from "./view.js";
 
@@ -120,6 +120,8 @@ export async function noMatch(signal) {
   return empty(
     "No run matches",
     "Each term matches some runs, but none has them all.",
-    terms().map(([key, value]) => action(hrefWithTerm(key, null), `Without ${key}=${value}`)),
+    terms().map(([key, value]) =>
+      action(hrefWithTerm(key, null), `Without ${termText([key, value])}`),
+    ),
   );
 }

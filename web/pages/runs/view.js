@@ -1,7 +1,7 @@
 // The state of the list of runs, all of which is in the address.
 import { here, hrefWith } from "../../lib/address.js";
 import { h } from "../../lib/dom.js";
-import { selectorOf, termsOf } from "../../lib/selector.js";
+import { isBaseline, selectorOf, termsOf } from "../../lib/selector.js";
 
 /** An import keeps its file's date, so by date a trace that was just added could be anywhere. */
 export const USUAL_SORT = "-id";
@@ -15,7 +15,8 @@ export function view() {
 }
 
 /** The filter's terms. A run's id is none. */
-export const terms = () => termsOf(view().where).filter(([, value]) => value !== null);
+export const terms = () =>
+  termsOf(view().where).filter((term) => term[1] !== null || isBaseline(term));
 
 /**
  * The first page, with a term added or replaced.
@@ -47,7 +48,7 @@ export const viewLink = (key, href, props, ...children) =>
 export function faultOf(selector) {
   if (/^\d+$/.test(selector)) return null;
   const all = termsOf(selector);
-  const bare = all.find(([key, value]) => !key || value === null);
+  const bare = all.find(([key, value]) => !key || (value === null && !isBaseline([key, value])));
   if (bare) return `Write “${bare[0] || bare[1]}” as key=value, or look for it with Search.`;
   const twice = all.find(([key], at) => all.slice(0, at).some(([other]) => other === key));
   return twice ? `“${twice[0]}” is given twice, and a run has one value for it.` : null;
