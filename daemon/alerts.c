@@ -73,7 +73,7 @@ int ks_alert_watch(struct ks_service *service, const char *text, struct ks_error
     struct ks_selector selector;
     if (ks_selector_parse(&selector, text, "where", err))
         return ks_blame(err, "where");
-    if (selector.run_id != KS_NULL)
+    if (selector.run_id != KS_NULL || selector.baseline_count)
         return ks_fail_at(err, "where",
                           "where must be able to match later runs, as branch=main does");
     return ks_alerts_watch(ks_service_store(service), text, err);

@@ -119,8 +119,8 @@ static bool is_refusal(const struct ks_error *err)
            err->code == KS_E_TOO_LARGE || err->code == KS_E_CONFLICT;
 }
 
-/* The owner's rights are the same everywhere, but another daemon may have the recipe, the model or
- * the setting that this one lacks. */
+/* The owner's rights are the same everywhere, but another daemon may be newer, or have the
+ * model's folder that this one lacks. */
 static int fire_due(struct ks_attempt *attempt, struct ks_service *service, bool alone,
                     struct ks_error *err)
 {

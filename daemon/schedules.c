@@ -106,7 +106,7 @@ static json_t *times_from(const struct ks_cron *cron, int64_t first, int64_t cou
 
 static int describe(json_t **out, const struct ks_schedule_row *schedule, struct ks_error *err)
 {
-    static const char *const internal[] = {"node", "revision", "due_at", "declined_at"};
+    static const char *const internal[] = {"revision", "due_at", "declined_at"};
     struct ks_cron cron;
     json_auto_t *json = ks_record_to_json(&ks_schedule_schema, schedule);
     if (ks_cron_parse(&cron, schedule->cron, err) ||

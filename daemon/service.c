@@ -295,6 +295,12 @@ const struct ks_settings *ks_service_settings(const struct ks_service *service)
     return service->settings;
 }
 
+size_t ks_service_spooled(struct ks_service *service)
+{
+    struct ks_spool *spool = service->presence ? ks_presence_spool(service->presence) : NULL;
+    return spool ? ks_spool_count(spool) : 0;
+}
+
 static struct ks_live *live_of(struct ks_service *service, const struct ks_device *device)
 {
     struct ks_runner *runner = runner_of(service, device);

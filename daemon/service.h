@@ -27,6 +27,7 @@ const struct ks_settings *ks_service_settings(const struct ks_service *service);
 /* A list of the API's DeviceState, or NULL without memory. Asking has idle GPUs looked at. */
 json_t *ks_service_device_states(struct ks_service *service);
 json_t *ks_service_known_states(struct ks_service *service); /* the same, without asking */
+size_t ks_service_spooled(struct ks_service *service);       /* files that wait for the database */
 
 /* `key` is an idempotency key or NULL. The job is durable on return. */
 int ks_service_submit(int64_t *id, bool *replayed, struct ks_service *service, json_t *request,

@@ -27,7 +27,6 @@ static const struct ks_field fields[] = {
     KS_FIELD(cron, KS_F_TEXT),
     KS_FIELD(job, KS_F_OBJECT),
     KS_FIELD(owner, KS_F_INT),
-    KS_FIELD(node, KS_F_INT),
     KS_FIELD(revision, KS_F_INT),
     KS_FIELD(paused, KS_F_FLAG),
     KS_FIELD(due_at, KS_F_DATE),
@@ -166,12 +165,12 @@ struct saving {
 static int save(struct ks_db *db, void *context, struct ks_error *err)
 {
     static const char insert[] =
-        "INSERT INTO schedules (cron, job, owner, node, due_at, created_at, updated_at, name,"
-        " revision) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?6, ?7, 1) RETURNING id";
+        "INSERT INTO schedules (cron, job, owner, due_at, created_at, updated_at, name, revision)"
+        " VALUES (?1, ?2, ?3, ?4, ?5, ?5, ?6, 1) RETURNING id";
     static const char update[] =
-        "UPDATE schedules SET cron = ?1, job = ?2, owner = ?3, node = ?4, updated_at = ?6,"
-        " due_at = CASE WHEN cron = ?1 AND ?5 IS NOT NULL THEN coalesce(due_at, ?5) ELSE ?5 END,"
-        " declined_at = NULL, revision = revision + 1 WHERE name = ?7 RETURNING id";
+        "UPDATE schedules SET cron = ?1, job = ?2, owner = ?3, updated_at = ?5,"
+        " due_at = CASE WHEN cron = ?1 AND ?4 IS NOT NULL THEN coalesce(due_at, ?4) ELSE ?4 END,"
+        " declined_at = NULL, revision = revision + 1 WHERE name = ?6 RETURNING id";
     struct saving *saving = context;
     const struct ks_schedule_row *schedule = saving->schedule;
     bool fresh = schedule->id == KS_NULL;
@@ -180,12 +179,12 @@ static int save(struct ks_db *db, void *context, struct ks_error *err)
         ks_db_int(&now, db, "SELECT " KS_NOW, KS_NO_ARGS, err))
         return -1;
     int64_t due_at = schedule->paused ? KS_NULL : ks_cron_next(&saving->cron, now);
-    return -(ks_db_int(&saving->id, db, fresh ? insert : update,
-                       KS_ARGS(ks_text(schedule->cron), ks_text(saving->job),
-                               ks_int(schedule->owner), ks_int(schedule->node), ks_int(due_at),
-                               ks_int(now), ks_text(schedule->name)),
-                       err) ||
-             ks_db_notify(db, KS_NEWS_SCHEDULE, saving->id, err));
+    return -(
+        ks_db_int(&saving->id, db, fresh ? insert : update,
+                  KS_ARGS(ks_text(schedule->cron), ks_text(saving->job), ks_int(schedule->owner),
+                          ks_int(due_at), ks_int(now), ks_text(schedule->name)),
+                  err) ||
+        ks_db_notify(db, KS_NEWS_SCHEDULE, saving->id, err));
 }
 
 int ks_schedules_save(struct ks_store *store, struct ks_schedule_row *schedule,

@@ -31,7 +31,7 @@ struct ks_schedule_row {
     int64_t id;
     char *name, *cron;
     json_t *job;
-    int64_t owner, node, revision, paused, due_at, declined_at, last_job, last_job_state;
+    int64_t owner, revision, paused, due_at, declined_at, last_job, last_job_state;
     int64_t failure_kind, failure_job, failure_since;
     char *failure_reason;
     int64_t created_at, updated_at;
@@ -47,7 +47,7 @@ int ks_schedules_get(struct ks_schedule_row *out, struct ks_store *store, int64_
 int ks_schedules_read(struct ks_schedule_row *out, struct ks_db *db, int64_t id,
                       struct ks_error *err);
 
-/* Stores the name, cron, job, owner, node and pause. Without an id it is a new one, and gets its
+/* Stores the name, cron, job, owner and pause. Without an id it is a new one, and gets its
  * id. Otherwise it is a conflict if the stored revision is another. A firing that is due stays so
  * unless the cron changes or it is paused. */
 int ks_schedules_save(struct ks_store *store, struct ks_schedule_row *schedule,

@@ -44,6 +44,8 @@ int ks_metrics_of_node(struct ks_buf *out, struct ks_service *service, struct ks
         return ks_fail_memory(err);
     ks_expose_family(out, "build_info", "gauge", "1, with the daemon's version");
     ks_expose(out, 1, "build_info{version=\"" KS_VERSION "\"}");
+    ks_expose_gauge(out, "spool_files", "Results that wait on this node's disk for the database",
+                    (double)ks_service_spooled(service));
     add_devices(out, devices);
     return 0;
 }
