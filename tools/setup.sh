@@ -14,6 +14,9 @@ CLANG_FORMAT=$VENV/bin/clang-format
 CUSPARSELT_VERSION=0.8.1
 CUDNN_VERSION='9.19.*'
 
+# shellcheck source=tools/setup_prometheus.sh
+source tools/setup_prometheus.sh
+
 say() {
     printf '\n== %s\n' "$*"
 }
