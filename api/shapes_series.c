@@ -2,7 +2,8 @@
 
 #define PAGE(of) \
     {"items", "[" of, "In a fixed order"}, \
-        {"next", "string?", "The next page's cursor. A page may be short, or empty, and have one"}, \
+        {"next", "string?", \
+         "The next page's cursor. A page may be short, or empty, and have one"}, \
     { \
         "pending", "integer", "Stored runs that are not indexed yet, and so are missing here" \
     }
@@ -20,7 +21,7 @@
         {"run", "integer", "Its run; of several, the median one"}, \
         {"at", "string", "When its first run was measured"}, \
     { \
-        "label", "any", "Its value of the key in by, or null" \
+        "label", "string?", "Its value of the key in by, or null" \
     }
 #define DIFFERENCES \
     {"changed", "[SeriesDifference", "What else is different on the two sides"}, \
@@ -34,7 +35,8 @@ const struct ks_shape ks_series_shapes[] = {
      {HEAD,
       {"metric", "string", "latency, throughput, kernel or layers"},
       {"unit", "string", "Of its values: ns, or per_s for throughput"},
-      {"method", "object?", "What its runs timed; runs that timed something else are another series"},
+      {"method", "object?",
+       "What its runs timed; runs that timed something else are another series"},
       {"by", "string?", "The key whose values are its points; null for time"},
       {"run_count", "integer", "Its runs, with those that were left out"},
       {"point_count", "integer", "All its points, on which the changes rest"},
@@ -45,7 +47,8 @@ const struct ks_shape ks_series_shapes[] = {
       {"change_count", "integer", "All its changes"},
       {"changes", "[SeriesChange", "The newest 100, oldest first"},
       {"points", "[SeriesPoint",
-       "If there are more than were asked for: the ends, those beside each change, and evenly spaced "
+       "If there are more than were asked for: the ends, those beside each change, and evenly "
+       "spaced "
        "others"}}},
     {"SeriesSetup",
      {{"id", "integer", "Equal for runs of the same experiment, on any device"},
@@ -96,8 +99,8 @@ const struct ks_shape ks_series_shapes[] = {
     {"SeriesDifference",
      {{"kind", "string", "software, board, label, device or tactic"},
       {"key", "string", "Such as env.driver, commit or host; for a tactic, the layer"},
-      {"before", "any", "Null if it was absent"},
-      {"after", "any", "Null if it is absent"}}},
+      {"before", "string?", "Null if it was absent"},
+      {"after", "string?", "Null if it is absent"}}},
 
     {"TacticHistoryPage", {PAGE("TacticHistory")}},
     {"TacticHistory",

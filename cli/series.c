@@ -21,15 +21,18 @@ static const struct ks_param tactics_options[] = {
 };
 
 static const struct ks_column switched_columns[] = {
-    {"layer", "layer", KS_CELL_BRIEF},      {"series", "series", KS_CELL_PLAIN},
-    {"switches", "switches", KS_CELL_PLAIN}, {"latest", "latest.at", KS_CELL_DATE},
-    {"to", "latest.tactic", KS_CELL_BRIEF}, {"set-up", "title", KS_CELL_PLAIN},
+    {"layer", "layer", KS_CELL_BRIEF},
+    {"series", "series", KS_CELL_PLAIN},
+    {"switches", "switches", KS_CELL_PLAIN},
+    {"latest", "latest.at", KS_CELL_DATE},
+    {"to", "latest.tactic", KS_CELL_BRIEF},
+    {"set-up", "title", KS_CELL_PLAIN},
     {0},
 };
 
 /* As ks_client_list, but the last page's other members are kept. */
-static int gather(json_t **out, const struct ks_command *command, struct ks_call call, json_t *query,
-                  struct ks_error *err)
+static int gather(json_t **out, const struct ks_command *command, struct ks_call call,
+                  json_t *query, struct ks_error *err)
 {
     json_auto_t *items = json_array();
     for (int64_t left = ks_json_int(command->options, "limit");;) {
@@ -86,7 +89,8 @@ static int print_page(const struct listing *listing, const json_t *page, struct 
     return ks_print(&out, err);
 }
 
-static int list(const struct ks_command *command, const struct listing *listing, struct ks_error *err)
+static int list(const struct ks_command *command, const struct listing *listing,
+                struct ks_error *err)
 {
     json_auto_t *query = json_pack("{ss*}", "where", ks_command_word(command, 0)), *page = NULL;
     struct ks_call call = {.query = query};
@@ -108,7 +112,8 @@ static int list(const struct ks_command *command, const struct listing *listing,
 
 static int list_series(const struct ks_command *command, struct ks_error *err)
 {
-    const struct listing series = {"/series", "No series matches.", KS_SERIES_OPTIONS, ks_report_series};
+    const struct listing series = {"/series", "No series matches.", KS_SERIES_OPTIONS,
+                                   ks_report_series};
     if (!command->json && !json_object_get(command->options, "points") &&
         ks_json_put(command->options, "points", json_integer(PICTURE_POINTS), err))
         return -1;
@@ -120,9 +125,9 @@ static int list_tactics(const struct ks_command *command, struct ks_error *err)
     bool summary = json_is_true(json_object_get(command->options, "summary"));
     const struct listing tactics = {
         summary ? "/tactics/switched" : "/tactics/history",
-        json_object_get(command->options, "layer")
-            ? "No run that matches has a tactic for that layer; kernscope show lists a run's layers."
-            : "No layer has switched its tactic.",
+        json_object_get(command->options, "layer") ? "No run that matches has a tactic for that "
+                                                     "layer; kernscope show lists a run's layers."
+                                                   : "No layer has switched its tactic.",
         KS_TACTIC_HISTORY_OPTIONS, summary ? NULL : ks_report_tactic_history};
     return list(command, &tactics, err);
 }
@@ -134,10 +139,11 @@ const struct ks_verb ks_series_verb = {"series",
                                        0,
                                        1,
                                        list_series};
-const struct ks_verb ks_tactics_verb = {"tactics",
-                                        "[SELECTOR] [OPTION...]",
-                                        "Show when and where layers switched their tactics",
-                                        {KS_TACTIC_HISTORY_OPTIONS, tactics_options, options, ks_client_options},
-                                        0,
-                                        1,
-                                        list_tactics};
+const struct ks_verb ks_tactics_verb = {
+    "tactics",
+    "[SELECTOR] [OPTION...]",
+    "Show when and where layers switched their tactics",
+    {KS_TACTIC_HISTORY_OPTIONS, tactics_options, options, ks_client_options},
+    0,
+    1,
+    list_tactics};

@@ -37,7 +37,7 @@ extern const struct ks_verb ks_serve_verb, ks_migrate_verb, ks_submit_verb, ks_s
     ks_table_verb, ks_model_verb, ks_label_verb;
 extern const struct ks_verb ks_schedule_verb, ks_baseline_verb;
 extern const struct ks_verb ks_alerts_verb;
-extern const struct ks_verb ks_fleet_verb;
+extern const struct ks_verb ks_fleet_verb, ks_series_verb, ks_tactics_verb;
 extern const struct ks_verb ks_nodes_verb;
 
 /* Takes "--name value" and "--name=value"; a dash in a name stands for an underscore. All

@@ -36,8 +36,9 @@ struct ks_trend {
 typedef int ks_trend_visitor(json_t **item, const struct ks_trend *trend, void *context,
                              struct ks_error *err);
 /* Sets {items, next, pending}. A page ends early once it has been much work. */
-int ks_trends_walk(json_t **page, struct ks_service *service, const struct ks_trend_request *request,
-                   ks_trend_visitor *visit, void *context, struct ks_error *err);
+int ks_trends_walk(json_t **page, struct ks_service *service,
+                   const struct ks_trend_request *request, ks_trend_visitor *visit, void *context,
+                   struct ks_error *err);
 
 /* Parts the runs of one set-up and device, which it reorders, into series. */
 typedef int ks_trend_taker(const struct ks_trend *trend, void *context, struct ks_error *err);
@@ -62,9 +63,11 @@ void ks_trend_forget_tactics(struct ks_trend_walk *walk);
 
 /* New objects; NULL on failure. The first has id, title, where, setup, device and split. */
 json_t *ks_trend_head(const struct ks_trend *trend, struct ks_error *err);
-json_t *ks_trend_setup(json_t **title, struct ks_history *history, int64_t id, struct ks_error *err);
+json_t *ks_trend_setup(json_t **title, struct ks_history *history, int64_t id,
+                       struct ks_error *err);
 json_t *ks_trend_device(const struct ks_strand *strand);
 json_t *ks_trend_date(int64_t wall_ns);
+json_t *ks_trend_text(const json_t *value); /* of a scalar; else null */
 
 /* The runs that stand for a series' points, in their order. */
 struct ks_trend_points {
@@ -75,7 +78,7 @@ struct ks_trend_points {
         int64_t at;    /* of its first run */
         json_t *label; /* borrowed; NULL if the series is by time */
         bool spread;   /* over several devices */
-    } *items;
+    } * items;
     size_t count, undated;
     size_t left_out[KS_UNFIT_KINDS], unlabelled;
 };

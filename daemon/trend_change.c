@@ -6,7 +6,8 @@
 
 #include <math.h>
 
-/* The runs to compare are among so many points next to the change, and so share its circumstances. */
+/* The runs to compare are among so many points next to the change, and so share its circumstances.
+ */
 enum { NEAR_POINTS = 8, NAMED_DIFFERENCES = 4, MAX_MESSAGE_BYTES = 1 << 16 };
 
 bool ks_trend_is_regression(const struct ks_trend *trend, const struct ks_level_change *change)
@@ -62,10 +63,10 @@ static json_t *link_to(const struct ks_history_run *const runs[2], const struct 
 
 static json_t *mark(const struct ks_trend_points *points, size_t point, json_t *more)
 {
-    json_auto_t *out = json_pack("{sI sI so sO?}", "index", (json_int_t)point, "run",
+    json_auto_t *out = json_pack("{sI sI so so}", "index", (json_int_t)point, "run",
                                  (json_int_t)points->typical[point].run->run, "at",
                                  ks_trend_date(points->items[point].at), "label",
-                                 points->items[point].label);
+                                 ks_trend_text(points->items[point].label));
     return json_object_update_new(out, more) ? NULL : json_incref(out);
 }
 
@@ -74,8 +75,8 @@ static json_t *level(const struct ks_trend_points *points, size_t point, double 
     return mark(points, point, json_pack("{sf sI}", "value", value, "points", (json_int_t)count));
 }
 
-static json_t *bound(const struct ks_trend *trend, const struct ks_trend_points *points, size_t point,
-                     struct ks_error *err)
+static json_t *bound(const struct ks_trend *trend, const struct ks_trend_points *points,
+                     size_t point, struct ks_error *err)
 {
     json_t *labels =
         json_copy(ks_history_object(trend->walk->history, points->typical[point].run->labels, err));
@@ -102,12 +103,16 @@ static void say_differences(struct ks_buf *out, const json_t *changed, size_t mo
         const json_t *entry = json_array_get(changed, i);
         bool tactic = ks_text_is(ks_json_text(entry, "kind"), "tactic");
         ks_buf_printf(out, "%s %s%s", i ? "," : "", tactic ? "the tactic of " : "",
-                      tactic ? ks_say_name(ks_json_text(entry, "key")).text : ks_json_text(entry, "key"));
+                      tactic ? ks_say_name(ks_json_text(entry, "key")).text
+                             : ks_json_text(entry, "key"));
         for (int side = 0; side < 2; side++) {
             char scratch[KS_SCALAR_SIZE];
-            const char *text = ks_json_scalar(json_object_get(entry, side ? "after" : "before"), scratch);
+            const char *text =
+                ks_json_scalar(json_object_get(entry, side ? "after" : "before"), scratch);
             ks_buf_printf(out, " %s %.120s", side ? "to" : "from",
-                          !text ? "none" : tactic ? ks_say_name(text).text : text);
+                          !text    ? "none"
+                          : tactic ? ks_say_name(text).text
+                                   : text);
         }
     }
     if (count > NAMED_DIFFERENCES)
@@ -150,19 +155,19 @@ json_t *ks_trend_change(const struct ks_trend *trend, const struct ks_trend_poin
                              err))
         return NULL;
     choose_runs(runs, trend, points, change);
-    json_t *out = json_pack(
-        "{ss sb s{so so so} so so s{so so} sO sI sI sI so so}", "direction",
-        ks_trend_is_regression(trend, change) ? "regression" : "improvement", "gradual",
-        change->gradual, "percent", "value", ks_json_from_real(100 * (change->ratio - 1)), "low",
-        ks_json_from_real(100 * (change->low - 1)), "high",
-        ks_json_from_real(100 * (change->high - 1)), "before",
-        level(points, change->index - 1, change->before, change->index - change->from), "after",
-        level(points, change->index, change->after, change->to - change->index), "range", "from",
-        bound(trend, points, change->earliest - 1, err), "to",
-        bound(trend, points, change->latest, err), "changed", changed, "changed_more",
-        (json_int_t)more, "base", (json_int_t)runs[0]->run, "test", (json_int_t)runs[1]->run,
-        "compare", link_to(runs, trend, change), "message",
-        message_of(trend, points, change, changed, more));
+    json_t *out =
+        json_pack("{ss sb s{so so so} so so s{so so} sO sI sI sI so so}", "direction",
+                  ks_trend_is_regression(trend, change) ? "regression" : "improvement", "gradual",
+                  change->gradual, "percent", "value", ks_json_from_real(100 * (change->ratio - 1)),
+                  "low", ks_json_from_real(100 * (change->low - 1)), "high",
+                  ks_json_from_real(100 * (change->high - 1)), "before",
+                  level(points, change->index - 1, change->before, change->index - change->from),
+                  "after", level(points, change->index, change->after, change->to - change->index),
+                  "range", "from", bound(trend, points, change->earliest - 1, err), "to",
+                  bound(trend, points, change->latest, err), "changed", changed, "changed_more",
+                  (json_int_t)more, "base", (json_int_t)runs[0]->run, "test",
+                  (json_int_t)runs[1]->run, "compare", link_to(runs, trend, change), "message",
+                  message_of(trend, points, change, changed, more));
     if (!out)
         (void)ks_fail_memory(err);
     return out;

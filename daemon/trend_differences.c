@@ -1,5 +1,6 @@
 /* What else is different on the two sides of a change. A key that differs from run to run anyway,
- * as a build's number or a pool's host does, would differ across any change, and so says nothing. */
+ * as a build's number or a pool's host does, would differ across any change, and so says nothing.
+ */
 #include "core/text.h"
 #include "daemon/history.h"
 #include "daemon/trend.h"
@@ -10,7 +11,8 @@ enum { SIDE = 8, SIDE_OF_TACTICS = 4, MAX_LISTED = 20 /* of a kind */ };
 enum kind { SOFTWARE, BOARD, LABEL, PLACE, TACTIC, KINDS };
 static const struct {
     const char *name, *prefix;
-} kinds[KINDS] = {{"software", "env."}, {"board", "env."}, {"label", ""}, {"device", ""}, {"tactic", ""}};
+} kinds[KINDS] = {
+    {"software", "env."}, {"board", "env."}, {"label", ""}, {"device", ""}, {"tactic", ""}};
 
 /* The facts of one kind, each an object or NULL. A side starts next to the change's range. */
 struct view {
@@ -90,9 +92,9 @@ static int consider(struct search *search, size_t *listed, const struct view *vi
 {
     json_t *before = json_object_get(view->sides[0][0], key),
            *after = json_object_get(view->sides[1][0], key);
-    bool version = kind == SOFTWARE ||
-                   (kind == LABEL && (ks_history_is_revision(key) ||
-                                      ks_text_is(key, search->trend->walk->request->by)));
+    bool version =
+        kind == SOFTWARE || (kind == LABEL && (ks_history_is_revision(key) ||
+                                               ks_text_is(key, search->trend->walk->request->by)));
     if (same(before, after) || !has_moved(view, key, version) ||
         (kind == PLACE && ks_text_is(key, "env.host")) ||
         (kind == TACTIC && ks_text_is(key, search->skipped)))
@@ -107,10 +109,10 @@ static int consider(struct search *search, size_t *listed, const struct view *vi
         after = json_object_get(view->across[1], key);
     }
     return ks_json_push(search->found,
-                        json_pack("{ss ss+ sO? sO?}", "kind", kinds[kind].name, "key",
+                        json_pack("{ss ss+ so so}", "kind", kinds[kind].name, "key",
                                   kinds[kind].prefix,
                                   kind == LABEL && ks_text_is(key, "run.files") ? "file" : key,
-                                  "before", before, "after", after),
+                                  "before", ks_trend_text(before), "after", ks_trend_text(after)),
                         err);
 }
 

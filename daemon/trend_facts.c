@@ -36,7 +36,8 @@ int ks_trend_prefetch(struct ks_history *history, const struct ks_trend_run *run
     for (size_t i = 0; !failed && i < count; i++) {
         const struct ks_history_run *run = runs[i].run, *last = i ? runs[i - 1].run : NULL;
         failed = ((!last || run->labels != last->labels) && ks_ints_push(&ids, run->labels, err)) ||
-                 ((!last || run->software != last->software) && ks_ints_push(&ids, run->software, err)) ||
+                 ((!last || run->software != last->software) &&
+                  ks_ints_push(&ids, run->software, err)) ||
                  ((!last || run->board != last->board) && ks_ints_push(&ids, run->board, err));
     }
     failed = failed || ks_history_prefetch(history, &ids, err);
@@ -49,9 +50,9 @@ static int read_layers(json_t **tactics, json_t **times, struct ks_trend_walk *w
 {
     struct ks_run run;
     ks_run_init(&run);
-    bool failed =
-        ks_runs_get(&run, walk->store, id, KS_WITH(KS_PART_LAYERS) | KS_WITH(KS_PART_TACTICS), err) ||
-        ks_layer_tactics(tactics, times, &run, err);
+    bool failed = ks_runs_get(&run, walk->store, id,
+                              KS_WITH(KS_PART_LAYERS) | KS_WITH(KS_PART_TACTICS), err) ||
+                  ks_layer_tactics(tactics, times, &run, err);
     walk->rows_read += ROWS_A_HEAD + run.layers.count + run.tactics.count;
     ks_run_clear(&run);
     return -failed;
@@ -82,7 +83,6 @@ void ks_trend_forget_tactics(struct ks_trend_walk *walk)
     for (size_t i = 0; i < walk->tactics.count; i++)
         json_decref(*(json_t **)ks_set_at(&walk->tactics, i));
     ks_set_free(&walk->tactics);
-    walk->tactics = KS_SET(json_t *);
 }
 
 json_t *ks_trend_date(int64_t wall_ns)
@@ -90,6 +90,13 @@ json_t *ks_trend_date(int64_t wall_ns)
     char text[KS_DATE_SIZE];
     ks_date_format(text, wall_ns);
     return json_string_nocheck(text);
+}
+
+json_t *ks_trend_text(const json_t *value)
+{
+    char scratch[KS_SCALAR_SIZE];
+    const char *text = ks_json_scalar(value, scratch);
+    return text ? json_string_nocheck(text) : json_null();
 }
 
 json_t *ks_trend_device(const struct ks_strand *strand)
@@ -113,7 +120,8 @@ json_t *ks_trend_setup(json_t **title, struct ks_history *history, int64_t id, s
     *title = NULL;
     if (!setup)
         return NULL;
-    const char *workload = ks_json_text(setup, "workload"), *command = ks_json_text(setup, "command");
+    const char *workload = ks_json_text(setup, "workload"),
+               *command = ks_json_text(setup, "command");
     struct ks_buf text = KS_BUF(MAX_NAME_BYTES);
     ks_buf_puts(&text, command ? command : workload ? workload : ks_json_text(setup, "source"));
     if (!command)
@@ -164,10 +172,10 @@ static json_t *selector_of(json_t *members)
 
 static json_t *where_of(const struct ks_trend *trend, const struct ks_strand *device, json_t *setup)
 {
-    json_auto_t *members =
-        json_pack("{sO sO ss? ss? ss?}", "source", json_object_get(setup, "source"), "workload",
-                  json_object_get(setup, "workload"), "device_uuid", device->uuid, "host",
-                  device->uuid ? NULL : device->host, "device", device->uuid ? NULL : device->model);
+    json_auto_t *members = json_pack(
+        "{sO sO ss? ss? ss?}", "source", json_object_get(setup, "source"), "workload",
+        json_object_get(setup, "workload"), "device_uuid", device->uuid, "host",
+        device->uuid ? NULL : device->host, "device", device->uuid ? NULL : device->model);
     if (json_object_update_missing(members, trend->split) ||
         json_object_update_missing(members, json_object_get(setup, "params")))
         return NULL;
@@ -215,8 +223,8 @@ json_t *ks_trend_head(const struct ks_trend *trend, struct ks_error *err)
         return NULL;
     json_t *head =
         json_pack("{so so so sO so sO}", "id", id_of(trend, &device), "title",
-                  title_of(trend, &device, title), "where", where_of(trend, &device, setup), "setup",
-                  setup, "device", ks_trend_device(&device), "split", trend->split);
+                  title_of(trend, &device, title), "where", where_of(trend, &device, setup),
+                  "setup", setup, "device", ks_trend_device(&device), "split", trend->split);
     if (!head)
         (void)ks_fail_memory(err);
     return head;

@@ -97,7 +97,8 @@ int ks_trend_points_make(struct ks_trend_points *out, const struct ks_trend *tre
     ks_sort(placed, failed ? 0 : count, sizeof *placed, by_point_and_value);
     for (size_t point = 0, first = 0; !failed && first < count; first += out->items[point++].runs) {
         size_t runs = out->items[point].runs;
-        const struct placed *low = &placed[first + (runs - 1) / 2], *high = &placed[first + runs / 2];
+        const struct placed *low = &placed[first + (runs - 1) / 2],
+                            *high = &placed[first + runs / 2];
         out->values[point] = low->value + (high->value - low->value) / 2;
         out->typical[point] = trend->runs[low->position];
     }

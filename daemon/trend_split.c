@@ -45,9 +45,10 @@ static int part(struct parting *parting, struct ks_trend_run *runs, size_t count
     for (size_t i = 0, now = 1; !failed && i < count; i++) {
         size_t *known = NULL;
         signature.size = 0;
-        failed = sign(&signature, parting, runs[i].run, err) ||
-                 ks_buf_check(&signature, "the values to split by", err) ||
-                 (signature.size && !(known = ks_set_get(&parts, signature.data, signature.size, err)));
+        failed =
+            sign(&signature, parting, runs[i].run, err) ||
+            ks_buf_check(&signature, "the values to split by", err) ||
+            (signature.size && !(known = ks_set_get(&parts, signature.data, signature.size, err)));
         if (known)
             now = *known = *known ? *known : parts.count;
         numbered[i] = (struct numbered){now, runs[i]};
@@ -78,11 +79,12 @@ static json_t *method_of(const struct ks_trend *trend, const struct ks_history_r
         return NULL;
     bool clocked = trend->metric <= KS_THROUGHPUT;
     bool ranged = !clocked || ks_text_is(ks_json_text(all, "latency_method"), "nvtx_range");
-    json_t *method = json_pack(
-        "{sO* sO* sO* sO*}", "latency_method", clocked ? json_object_get(all, "latency_method") : NULL,
-        "iteration_range", ranged ? json_object_get(all, "iteration_range") : NULL, "whole_capture",
-        clocked ? NULL : json_object_get(all, "whole_capture"), "counts_items",
-        trend->metric == KS_THROUGHPUT ? json_object_get(all, "counts_items") : NULL);
+    json_t *method =
+        json_pack("{sO* sO* sO* sO*}", "latency_method",
+                  clocked ? json_object_get(all, "latency_method") : NULL, "iteration_range",
+                  ranged ? json_object_get(all, "iteration_range") : NULL, "whole_capture",
+                  clocked ? NULL : json_object_get(all, "whole_capture"), "counts_items",
+                  trend->metric == KS_THROUGHPUT ? json_object_get(all, "counts_items") : NULL);
     if (!method)
         (void)ks_fail_memory(err);
     return method;
@@ -105,7 +107,8 @@ static int take_series(struct parting *parting, struct ks_trend_run *runs, size_
     struct ks_trend *trend = &parting->trend;
     json_auto_t *method = NULL;
     for (size_t i = 0; !method && i < count; i++)
-        if (has_metric(runs[i].run, trend->metric) && !(method = method_of(trend, runs[i].run, err)))
+        if (has_metric(runs[i].run, trend->metric) &&
+            !(method = method_of(trend, runs[i].run, err)))
             return -1;
     trend->runs = runs;
     trend->count = count;
@@ -235,7 +238,8 @@ int ks_trend_check_key(const char *key, const char *what, struct ks_error *err)
 {
     if (*key && (!ks_selector_key_is_reserved(key) || ks_text_starts(key, "env.")))
         return 0;
-    return ks_fail_at(err, what, "%s takes a label, env.KEY or file, and \"%.80s\" is none", what, key);
+    return ks_fail_at(err, what, "%s takes a label, env.KEY or file, and \"%.80s\" is none", what,
+                      key);
 }
 
 int ks_trend_check_split(const char *text, struct ks_error *err)
@@ -261,7 +265,8 @@ int ks_trend_split(struct ks_trend_walk *walk, struct ks_trend_run *runs, size_t
         return -1;
     /* A job's parameters say all that it runs. */
     bool foreign = !ks_text_is(ks_json_text(setup, "source"), "job");
-    if (((foreign || json_array_size(keys)) && ks_trend_prefetch(walk->history, runs, count, err)) ||
+    if (((foreign || json_array_size(keys)) &&
+         ks_trend_prefetch(walk->history, runs, count, err)) ||
         (foreign && !asked && find_keys(keys, walk, runs, count, TAKES_TURNS, err)))
         return -1;
     struct parting parting = {{.walk = walk}, keys, take, context};

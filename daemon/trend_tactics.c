@@ -20,7 +20,7 @@ struct course {
     struct ks_trend_run *runs; /* those that have tactics */
     size_t count;
     bool shortened;
-    json_t *layers; /* for each, the positions of the runs at which a tactic of its begins */
+    json_t *layers;      /* for each, the positions of the runs at which a tactic of its begins */
     struct ks_set times; /* each layer's, as a json_t *, by run */
 };
 
@@ -56,10 +56,13 @@ static int note_run(struct course *course, json_t *last, size_t position, struct
     if (ks_trend_tactics(&tactics, course->trend->walk, course->runs[position].run, err))
         return -1;
     json_object_foreach (tactics, layer, tactic) {
-        if ((wanted && !ks_text_is(layer, wanted)) || json_equal(json_object_get(last, layer), tactic))
+        if ((wanted && !ks_text_is(layer, wanted)) ||
+            json_equal(json_object_get(last, layer), tactic))
             continue;
-        if ((!json_object_get(last, layer) && ks_json_put(course->layers, layer, json_array(), err)) ||
-            ks_json_push(json_object_get(course->layers, layer), json_integer((json_int_t)position), err) ||
+        if ((!json_object_get(last, layer) &&
+             ks_json_put(course->layers, layer, json_array(), err)) ||
+            ks_json_push(json_object_get(course->layers, layer), json_integer((json_int_t)position),
+                         err) ||
             ks_json_put(last, layer, json_incref(tactic), err))
             return -1;
     }
@@ -104,7 +107,8 @@ static int time_from(double *out, struct course *course, const char *layer, size
     size_t timed = 0;
     for (size_t i = 0, tried = 0; i < count && tried < TIMED_RUNS; i++) {
         const struct ks_history_run *run = course->runs[step > 0 ? first + i : first - i].run;
-        if (run->unfit[run->metric] == KS_UNFIT_IMPLAUSIBLE || run->unfit[run->metric] == KS_UNFIT_SHARED)
+        if (run->unfit[run->metric] == KS_UNFIT_IMPLAUSIBLE ||
+            run->unfit[run->metric] == KS_UNFIT_SHARED)
             continue;
         json_t **times = ks_set_get(&course->times, &run->run, sizeof run->run, err);
         if (!times || (!*times && ks_trend_layer_times(times, course->trend->walk, run, err)))
@@ -122,14 +126,16 @@ static json_t *side_of(const struct ks_trend_run *at, json_t *tactic, double ns,
 {
     return json_pack("{sO sI so so so sI}", "tactic", tactic, "run", (json_int_t)at->run->run, "at",
                      ks_trend_date(at->run->at), "device", ks_trend_device(at->strand), "time_ns",
-                     ks_json_from_int(isnan(ns) ? KS_NULL : ks_whole_ns(ns)), "runs", (json_int_t)runs);
+                     ks_json_from_int(isnan(ns) ? KS_NULL : ks_whole_ns(ns)), "runs",
+                     (json_int_t)runs);
 }
 
 static int add_switch(json_t *out, struct course *course, const char *layer, const json_t *starts,
                       size_t index, struct ks_error *err)
 {
     size_t from = position_at(starts, index - 1), at = position_at(starts, index), last = at, more;
-    size_t to = index + 1 < json_array_size(starts) ? position_at(starts, index + 1) : course->count;
+    size_t to =
+        index + 1 < json_array_size(starts) ? position_at(starts, index + 1) : course->count;
     const struct ks_level_change change = {at, at, at, from, .to = to};
     json_auto_t *changed = NULL;
     json_t *tactics[2] = {0};
@@ -140,19 +146,21 @@ static int add_switch(json_t *out, struct course *course, const char *layer, con
     if (tactic_at(&tactics[1], course, layer, at, err) ||
         time_from(&ns[0], course, layer, last, last + 1 - from, -1, err) ||
         time_from(&ns[1], course, layer, at, to - at, 1, err) ||
-        ks_trend_differences(&changed, &more, course->trend, course->runs, NULL, &change, layer, err))
+        ks_trend_differences(&changed, &more, course->trend, course->runs, NULL, &change, layer,
+                             err))
         return -1;
     course->trend->walk->points_listed += 1 + json_array_size(changed);
     const struct ks_trend_run *before = &course->runs[last], *after = &course->runs[at];
-    return ks_json_push(out,
-                        json_pack("{so so so sO sI so}", "before",
-                                  side_of(before, tactics[0], ns[0], last + 1 - from), "after",
-                                  side_of(after, tactics[1], ns[1], to - at), "percent",
-                                  ks_json_from_real(100 * (ns[1] / ns[0] - 1)), "changed", changed,
-                                  "changed_more", (json_int_t)more, "compare",
-                                  json_sprintf("/api/v1/compare?base=%lld&test=%lld",
-                                               (long long)before->run->run, (long long)after->run->run)),
-                        err);
+    return ks_json_push(
+        out,
+        json_pack("{so so so sO sI so}", "before",
+                  side_of(before, tactics[0], ns[0], last + 1 - from), "after",
+                  side_of(after, tactics[1], ns[1], to - at), "percent",
+                  ks_json_from_real(100 * (ns[1] / ns[0] - 1)), "changed", changed, "changed_more",
+                  (json_int_t)more, "compare",
+                  json_sprintf("/api/v1/compare?base=%lld&test=%lld", (long long)before->run->run,
+                               (long long)after->run->run)),
+        err);
 }
 
 static int add_layer(json_t *out, struct course *course, const char *layer, const json_t *starts,
@@ -187,11 +195,10 @@ static int describe(json_t **item, struct course *course, struct ks_error *err)
     json_auto_t *head = ks_trend_head(course->trend, err);
     if (!head)
         return -1;
-    if (json_object_update_new(head, json_pack("{sI so sb sI sO}", "run_count",
-                                               (json_int_t)course->count, "from",
-                                               ks_trend_date(course->runs->run->at), "shortened",
-                                               course->shortened, "layer_count", (json_int_t)count,
-                                               "layers", layers)))
+    if (json_object_update_new(
+            head, json_pack("{sI so sb sI sO}", "run_count", (json_int_t)course->count, "from",
+                            ks_trend_date(course->runs->run->at), "shortened", course->shortened,
+                            "layer_count", (json_int_t)count, "layers", layers)))
         return ks_fail_memory(err);
     *item = json_incref(head);
     return 0;
@@ -219,34 +226,40 @@ static int tally(json_t *all, const struct course *course, const char *layer, co
 {
     size_t switches = json_array_size(starts) - 1;
     const struct ks_trend_run *latest = &course->runs[position_at(starts, switches)];
-    json_auto_t *key = json_sprintf("%lld %s", (long long)latest->strand->setup, layer), *title = NULL;
+    json_auto_t *key = json_sprintf("%lld %s", (long long)latest->strand->setup, layer),
+                *title = NULL;
     json_t *entry = json_object_get(all, json_string_value(key)), *tactic;
     if (!entry) {
         if (json_object_size(all) == MAX_SWITCHED_LAYERS)
             return ks_fail(err, KS_E_INVALID,
                            "more than the limit of %d layers switched; narrow it with where",
                            MAX_SWITCHED_LAYERS);
-        json_t *setup = ks_trend_setup(&title, course->trend->walk->history, latest->strand->setup, err);
-        if (!setup || ks_json_put(all, json_string_value(key),
-                                  entry = json_pack("{ss sO so si si}", "layer", layer, "title", title,
-                                                    "setup", setup, "series", 0, "switches", 0),
-                                  err))
+        json_t *setup =
+            ks_trend_setup(&title, course->trend->walk->history, latest->strand->setup, err);
+        if (!setup ||
+            ks_json_put(all, json_string_value(key),
+                        entry = json_pack("{ss sO so si si}", "layer", layer, "title", title,
+                                          "setup", setup, "series", 0, "switches", 0),
+                        err))
             return -1;
     }
     json_integer_set(json_object_get(entry, "series"), ks_json_int(entry, "series") + 1);
-    json_integer_set(json_object_get(entry, "switches"), ks_json_int(entry, "switches") + (int64_t)switches);
+    json_integer_set(json_object_get(entry, "switches"),
+                     ks_json_int(entry, "switches") + (int64_t)switches);
     json_auto_t *at = ks_trend_date(latest->run->at);
     const char *held = ks_json_text(json_object_get(entry, "latest"), "at");
     if (held && at && strcmp(held, json_string_value(at)) >= 0)
         return 0;
     return -(tactic_at(&tactic, course, layer, position_at(starts, switches), err) ||
              ks_json_put(entry, "latest",
-                         json_pack("{sO sI sO so}", "tactic", tactic, "run", (json_int_t)latest->run->run,
-                                   "at", at, "device", ks_trend_device(latest->strand)),
+                         json_pack("{sO sI sO so}", "tactic", tactic, "run",
+                                   (json_int_t)latest->run->run, "at", at, "device",
+                                   ks_trend_device(latest->strand)),
                          err));
 }
 
-static int visit_switched(json_t **item, const struct ks_trend *trend, void *all, struct ks_error *err)
+static int visit_switched(json_t **item, const struct ks_trend *trend, void *all,
+                          struct ks_error *err)
 {
     struct course course;
     const char *layer;

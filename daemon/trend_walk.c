@@ -36,7 +36,7 @@ struct walker {
     const struct ks_strand *strands;
     struct stretch {
         size_t first, count;
-    } *stretches;                /* of `held`, by a strand's position */
+    } * stretches;               /* of `held`, by a strand's position */
     struct ks_history_run *held; /* the runs of a batch of strands */
     size_t held_count, held_room;
 };
@@ -65,8 +65,8 @@ static int read_cursor(struct place *out, const char *cursor, struct ks_error *e
     if (!cursor || !*cursor)
         return 0;
     snprintf(copy, sizeof copy, "%s", cursor);
-    if (ks_text_int(strsep(&rest, "."), &out->setup) && ks_text_int(strsep(&rest, "."), &out->key) &&
-        ks_text_int(rest, &out->part))
+    if (ks_text_int(strsep(&rest, "."), &out->setup) &&
+        ks_text_int(strsep(&rest, "."), &out->key) && ks_text_int(rest, &out->part))
         return 0;
     return ks_fail_at(err, "cursor", "cursor must be the \"next\" of an earlier page");
 }
@@ -77,9 +77,10 @@ static int hold(const struct ks_strand *strand, const struct ks_history_run *run
     struct walker *walker = context;
     size_t needed = walker->held_count + count;
     if (needed > MAX_BATCH_RUNS)
-        return ks_fail(err, KS_E_INVALID,
-                       "where matches more than the limit of %d runs at once; shorten it with since",
-                       MAX_BATCH_RUNS);
+        return ks_fail(
+            err, KS_E_INVALID,
+            "where matches more than the limit of %d runs at once; shorten it with since",
+            MAX_BATCH_RUNS);
     if (needed > walker->held_room) {
         struct ks_history_run *held = reallocarray(walker->held, 2 * needed, sizeof *held);
         if (!held)
@@ -164,8 +165,9 @@ static int walk_all(struct walker *walker, struct member *members, size_t *posit
     for (size_t i = 0; i < strand_count; i++) {
         const struct ks_strand *strand = &walker->strands[i];
         const char *model = strand->model ? strand->model : "";
-        int64_t key = walker->walk.request->per_model ? (int64_t)(ks_hash(model, strlen(model)) >> 1)
-                                                      : strand->device;
+        int64_t key = walker->walk.request->per_model
+                          ? (int64_t)(ks_hash(model, strlen(model)) >> 1)
+                          : strand->device;
         members[count] = (struct member){{strand->setup, key, 0}, i};
         count += order_of(&members[count].place, &walker->start) >= 0;
     }
@@ -208,8 +210,9 @@ static int open_history(struct ks_trend_walk *walk, int64_t *pending, struct ks_
     return 0;
 }
 
-int ks_trends_walk(json_t **page, struct ks_service *service, const struct ks_trend_request *request,
-                   ks_trend_visitor *visit, void *context, struct ks_error *err)
+int ks_trends_walk(json_t **page, struct ks_service *service,
+                   const struct ks_trend_request *request, ks_trend_visitor *visit, void *context,
+                   struct ks_error *err)
 {
     json_auto_t *items = json_array();
     struct walker walker = {{request, ks_service_store(service), .tactics = KS_SET(json_t *)},
@@ -231,8 +234,8 @@ int ks_trends_walk(json_t **page, struct ks_service *service, const struct ks_tr
     int status = walker.stretches && members && positions
                      ? walk_all(&walker, members, positions, count, err)
                      : ks_fail_memory(err);
-    if (!status && !(*page = json_pack("{sO sO? sI}", "items", items, "next", walker.next, "pending",
-                                       (json_int_t)pending)))
+    if (!status && !(*page = json_pack("{sO sO? sI}", "items", items, "next", walker.next,
+                                       "pending", (json_int_t)pending)))
         status = ks_fail_memory(err);
     json_decref(walker.next);
     free(members);

@@ -28,8 +28,8 @@ static void choose_points(bool *chosen, size_t count, size_t room,
 {
     size_t taken = 0;
     for (size_t i = 0; taken < room && i < 2 * (changes->count + 1); i++) {
-        size_t point = i < 2 ? (i ? 0 : count - 1)
-                             : changes->items[changes->count - i / 2].index - i % 2;
+        size_t point =
+            i < 2 ? (i ? 0 : count - 1) : changes->items[changes->count - i / 2].index - i % 2;
         taken += !chosen[point];
         chosen[point] = true;
     }
@@ -51,13 +51,14 @@ static json_t *point_json(const struct ks_trend_points *points, size_t at)
         json_object_set_new_nocheck(out, "run", json_integer(points->typical[at].run->run)) ||
         json_object_set_new_nocheck(out, "runs", json_integer((json_int_t)point->runs)) ||
         json_object_set_new_nocheck(out, "at", ks_trend_date(point->at)) ||
-        json_object_set_nocheck(out, "label", point->label ? point->label : json_null()) ||
+        json_object_set_new_nocheck(out, "label", ks_trend_text(point->label)) ||
         json_object_set_new_nocheck(out, "value", json_real(points->values[at]));
     return failed ? NULL : json_incref(out);
 }
 
-static int list_points(json_t *out, const struct ks_trend *trend, const struct ks_trend_points *points,
-                       const struct ks_level_changes *changes, struct ks_error *err)
+static int list_points(json_t *out, const struct ks_trend *trend,
+                       const struct ks_trend_points *points, const struct ks_level_changes *changes,
+                       struct ks_error *err)
 {
     size_t room = (size_t)ks_min(trend->walk->request->points, (int64_t)points->count);
     bool *chosen = calloc(points->count + 1, sizeof *chosen);
@@ -82,13 +83,14 @@ static int warn_of_mixture(json_t *out, const json_t *keys, struct ks_error *err
     struct ks_buf names = KS_BUF(MAX_WARNING_BYTES);
     for (size_t i = 0; i < json_array_size(keys); i++)
         ks_buf_join(&names, ", ", json_string_value(json_array_get(keys, i)));
-    int status = names.size ? warn(out, "may_be_mixed",
-                                   json_sprintf("These imports state no parameters, and differ in %s. If "
-                                                "that makes them different experiments, name the key "
-                                                "in split, or import them with a parameter.",
-                                                names.data),
-                                   err)
-                            : 0;
+    int status = names.size
+                     ? warn(out, "may_be_mixed",
+                            json_sprintf("These imports state no parameters, and differ in %s. If "
+                                         "that makes them different experiments, name the key "
+                                         "in split, or import them with a parameter.",
+                                         names.data),
+                            err)
+                     : 0;
     ks_buf_free(&names);
     return status;
 }
@@ -103,8 +105,9 @@ static int list_warnings(json_t *out, const struct ks_trend *trend,
         warn_of_mixture(out, trend->mixed, err) ||
         (!request->split && json_object_size(trend->split) &&
          warn(out, "split",
-              json_string("Runs of this set-up take turns between values of the keys in split, so each "
-                          "value is a series. split=none joins them."),
+              json_string(
+                  "Runs of this set-up take turns between values of the keys in split, so each "
+                  "value is a series. split=none joins them."),
               err)) ||
         (points->undated &&
          warn(out, "undated",
@@ -114,14 +117,16 @@ static int list_warnings(json_t *out, const struct ks_trend *trend,
               err)) ||
         (json_object_get(trend->method, "whole_capture") &&
          warn(out, "whole_captures",
-              json_string("Its values are totals of whole captures, which also change with the amount "
-                          "of work. Import each with iterations=, or mark the iterations."),
+              json_string(
+                  "Its values are totals of whole captures, which also change with the amount "
+                  "of work. Import each with iterations=, or mark the iterations."),
               err)) ||
         (parameter &&
          warn(out, "by_parameter",
-              json_sprintf("%s is a parameter of these runs, so each value of it is another set-up. A "
-                           "series needs it as a label; a table lays runs out over parameters.",
-                           request->by),
+              json_sprintf(
+                  "%s is a parameter of these runs, so each value of it is another set-up. A "
+                  "series needs it as a label; a table lays runs out over parameters.",
+                  request->by),
               err)) ||
         (points->count < 2 * (size_t)KS_CHANGE_LEAST_POINTS &&
          warn(out, "too_short",
@@ -134,15 +139,17 @@ static json_t *left_out_of(const struct ks_trend_points *points)
 {
     json_auto_t *out = json_object();
     for (int why = KS_FIT + 1; why < KS_UNFIT_KINDS; why++)
-        if (json_object_set_new(out, ks_unfit_names[why], json_integer((json_int_t)points->left_out[why])))
+        if (json_object_set_new(out, ks_unfit_names[why],
+                                json_integer((json_int_t)points->left_out[why])))
             return NULL;
     return json_object_set_new(out, "no_label", json_integer((json_int_t)points->unlabelled))
                ? NULL
                : json_incref(out);
 }
 
-static int describe(json_t **out, const struct ks_trend *trend, const struct ks_trend_points *points,
-                    const struct ks_level_changes *changes, struct ks_error *err)
+static int describe(json_t **out, const struct ks_trend *trend,
+                    const struct ks_trend_points *points, const struct ks_level_changes *changes,
+                    struct ks_error *err)
 {
     json_auto_t *series = ks_trend_head(trend, err), *listed = json_array(), *found = json_array(),
                 *warnings = json_array();
@@ -159,9 +166,9 @@ static int describe(json_t **out, const struct ks_trend *trend, const struct ks_
             series,
             json_pack("{ss ss sO? ss? sI sI so so so sO sI sO sO}", "metric",
                       ks_metric_names[trend->metric], "unit",
-                      trend->metric == KS_THROUGHPUT ? "per_s" : "ns", "method", trend->method, "by",
-                      trend->walk->request->by, "run_count", (json_int_t)trend->count, "point_count",
-                      (json_int_t)points->count, "latest",
+                      trend->metric == KS_THROUGHPUT ? "per_s" : "ns", "method", trend->method,
+                      "by", trend->walk->request->by, "run_count", (json_int_t)trend->count,
+                      "point_count", (json_int_t)points->count, "latest",
                       points->count ? point_json(points, points->count - 1) : json_null(),
                       "noise_percent", ks_json_from_real(changes->noise_percent), "left_out",
                       left_out_of(points), "warnings", warnings, "change_count",
@@ -177,17 +184,18 @@ static int visit_series(json_t **item, const struct ks_trend *trend, void *conte
     struct ks_trend_points points;
     struct ks_level_changes changes = {0};
     (void)context;
-    bool failed = ks_trend_points_make(&points, trend, err) ||
-                  ks_level_changes_find(&changes, points.values, points.count,
-                                        trend->walk->request->least_percent, err) ||
-                  (is_wanted(trend, &points, &changes) && describe(item, trend, &points, &changes, err));
+    bool failed =
+        ks_trend_points_make(&points, trend, err) ||
+        ks_level_changes_find(&changes, points.values, points.count,
+                              trend->walk->request->least_percent, err) ||
+        (is_wanted(trend, &points, &changes) && describe(item, trend, &points, &changes, err));
     ks_level_changes_free(&changes);
     ks_trend_points_free(&points);
     return -failed;
 }
 
-int ks_query_series(json_t **out, struct ks_service *service, const struct ks_trend_request *request,
-                    struct ks_error *err)
+int ks_query_series(json_t **out, struct ks_service *service,
+                    const struct ks_trend_request *request, struct ks_error *err)
 {
     return ks_trends_walk(out, service, request, visit_series, NULL, err);
 }

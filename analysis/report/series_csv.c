@@ -12,24 +12,51 @@ struct column {
 };
 
 static const struct column of_series[] = {
-    {"series", "s.id"},           {"workload", "s.setup.workload"}, {"params", "s.setup.params"},
-    {"split", "s.split"},         {"device", "s.device.model"},     {"device_uuid", "s.device.uuid"},
+    {"series", "s.id"},           {"workload", "s.setup.workload"},
+    {"params", "s.setup.params"}, {"split", "s.split"},
+    {"device", "s.device.model"}, {"device_uuid", "s.device.uuid"},
     {"host", "s.device.host"},    {0}};
 
 static const struct column *const of_parts[] = {
-    [KS_SERIES_POINTS] = (const struct column[]){{"metric", "s.metric"}, {"unit", "s.unit"},
-        {"index", "r.index"}, {"at", "r.at"}, {"label", "r.label"}, {"run", "r.run"},
-        {"runs", "r.runs"}, {"value", "r.value"}, {0}},
-    [KS_SERIES_CHANGES] = (const struct column[]){{"metric", "s.metric"}, {"unit", "s.unit"},
-        {"index", "r.after.index"}, {"at", "r.after.at"}, {"label", "r.after.label"},
-        {"direction", "r.direction"}, {"percent", "r.percent.value"}, {"low", "r.percent.low"},
-        {"high", "r.percent.high"}, {"before", "r.before.value"}, {"after", "r.after.value"},
-        {"from", "r.range.from.at"}, {"to", "r.range.to.at"}, {"changed", "r.changed"},
-        {"base", "r.base"}, {"test", "r.test"}, {0}},
-    [KS_SERIES_SWITCHES] = (const struct column[]){{"layer", "l.name"}, {"at", "r.after.at"},
-        {"on_host", "r.after.device.host"}, {"before", "r.before.tactic"}, {"after", "r.after.tactic"},
-        {"before_ns", "r.before.time_ns"}, {"after_ns", "r.after.time_ns"}, {"percent", "r.percent"},
-        {"changed", "r.changed"}, {"base", "r.before.run"}, {"test", "r.after.run"}, {0}},
+    [KS_SERIES_POINTS] = (const struct column[]){{"metric", "s.metric"},
+                                                 {"unit", "s.unit"},
+                                                 {"index", "r.index"},
+                                                 {"at", "r.at"},
+                                                 {"label", "r.label"},
+                                                 {"run", "r.run"},
+                                                 {"runs", "r.runs"},
+                                                 {"value", "r.value"},
+                                                 {0}},
+    [KS_SERIES_CHANGES] = (const struct column[]){{"metric", "s.metric"},
+                                                  {"unit", "s.unit"},
+                                                  {"index", "r.after.index"},
+                                                  {"at", "r.after.at"},
+                                                  {"label", "r.after.label"},
+                                                  {"direction", "r.direction"},
+                                                  {"percent", "r.percent.value"},
+                                                  {"low", "r.percent.low"},
+                                                  {"high", "r.percent.high"},
+                                                  {"before", "r.before.value"},
+                                                  {"after", "r.after.value"},
+                                                  {"from", "r.range.from.at"},
+                                                  {"to", "r.range.to.at"},
+                                                  {"changed", "r.changed"},
+                                                  {"base", "r.base"},
+                                                  {"test", "r.test"},
+                                                  {0}},
+    [KS_SERIES_SWITCHES] =
+        (const struct column[]){{"layer", "l.name"},
+                                {"at", "r.after.at"},
+                                {"on_host", "r.after.device.host"},
+                                {"before", "r.before.tactic"},
+                                {"after", "r.after.tactic"},
+                                {"before_ns", "r.before.time_ns"},
+                                {"after_ns", "r.after.time_ns"},
+                                {"percent", "r.percent"},
+                                {"changed", "r.changed"},
+                                {"base", "r.before.run"},
+                                {"test", "r.after.run"},
+                                {0}},
 };
 
 void ks_series_csv_header(struct ks_buf *out, enum ks_series_part part)
@@ -37,7 +64,7 @@ void ks_series_csv_header(struct ks_buf *out, enum ks_series_part part)
     for (const struct column *column = of_series; column->title; column++)
         ks_buf_printf(out, "%s,", column->title);
     for (const struct column *column = of_parts[part]; column->title; column++)
-        ks_buf_printf(out, "%s%s", column->title, column[1].title ? "," : "\n");
+        ks_buf_printf(out, "%s%s", column->title, column[1].title ? "," : "\r\n");
 }
 
 static void add_cell(struct ks_buf *out, enum ks_guard guard, const json_t *roots, const char *path)
@@ -79,7 +106,7 @@ static void add_rows(struct ks_buf *out, enum ks_series_part part, enum ks_guard
         ks_buf_add(out, start.data, start.size);
         for (const struct column *column = of_parts[part]; column->title; column++) {
             add_cell(out, guard, roots, column->path);
-            ks_buf_puts(out, column[1].title ? "," : "\n");
+            ks_buf_puts(out, column[1].title ? "," : "\r\n");
         }
     }
     ks_buf_free(&start);
@@ -91,7 +118,8 @@ void ks_series_csv(struct ks_buf *out, enum ks_series_part part, enum ks_guard g
     for (size_t i = 0; i < json_array_size(items); i++) {
         json_t *series = json_array_get(items, i), *layers = json_object_get(series, "layers");
         if (part != KS_SERIES_SWITCHES)
-            add_rows(out, part, guard, series, NULL, json_object_get(series, ks_series_part_names[part]));
+            add_rows(out, part, guard, series, NULL,
+                     json_object_get(series, ks_series_part_names[part]));
         for (size_t n = 0; n < json_array_size(layers); n++)
             add_rows(out, part, guard, series, json_array_get(layers, n),
                      json_object_get(json_array_get(layers, n), "switches"));

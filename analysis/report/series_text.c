@@ -45,7 +45,8 @@ static void draw_marks(struct ks_buf *out, const json_t *points, const json_t *c
         const json_t *change = json_array_get(changes, i);
         int64_t index = ks_json_int(json_object_get(change, "after"), "index");
         size_t at = column;
-        while (at < json_array_size(points) && ks_json_int(json_array_get(points, at), "index") < index)
+        while (at < json_array_size(points) &&
+               ks_json_int(json_array_get(points, at), "index") < index)
             at++;
         if (ks_json_int(json_array_get(points, at), "index") != index)
             continue;
@@ -59,7 +60,8 @@ static void draw_marks(struct ks_buf *out, const json_t *points, const json_t *c
 static void draw(struct ks_buf *out, const json_t *series)
 {
     static const char *const bars[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
-    const json_t *points = json_object_get(series, "points"), *changes = json_object_get(series, "changes");
+    const json_t *points = json_object_get(series, "points"),
+                 *changes = json_object_get(series, "changes");
     double low = INFINITY, high = 0, steps = KS_COUNT(bars);
     if (!json_array_size(points))
         return;
@@ -106,13 +108,15 @@ static void say_summary(struct ks_buf *out, const json_t *series)
 
 void ks_report_series(struct ks_buf *out, const json_t *series)
 {
-    const json_t *changes = json_object_get(series, "changes"), *warnings = json_object_get(series, "warnings");
+    const json_t *changes = json_object_get(series, "changes"),
+                 *warnings = json_object_get(series, "warnings");
     say_member(out, "", series, "title");
     ks_buf_puts(out, "\n");
     say_summary(out, series);
     draw(out, series);
     for (size_t i = 0; i < json_array_size(changes); i++) {
-        const json_t *change = json_array_get(changes, i), *percent = json_object_get(change, "percent");
+        const json_t *change = json_array_get(changes, i),
+                     *percent = json_object_get(change, "percent");
         say_member(out, "  ", change, "direction");
         ks_buf_printf(out, " %+.1f %% (%+.1f to %+.1f)", ks_json_real(percent, "value"),
                       ks_json_real(percent, "low"), ks_json_real(percent, "high"));
@@ -120,7 +124,8 @@ void ks_report_series(struct ks_buf *out, const json_t *series)
         ks_buf_printf(out, ": kernscope compare %lld %lld", (long long)ks_json_int(change, "base"),
                       (long long)ks_json_int(change, "test"));
         say_member(out, " --metric ", series, "metric");
-        const char *link = ks_json_text(change, "compare"), *last = link ? strrchr(link, '=') : NULL;
+        const char *link = ks_json_text(change, "compare"),
+                   *last = link ? strrchr(link, '=') : NULL;
         say(out, " --threshold ", last ? last + 1 : NULL);
         say_member(out, "\n    ", change, "message");
         ks_buf_puts(out, "\n");
@@ -133,7 +138,8 @@ void ks_report_series(struct ks_buf *out, const json_t *series)
 
 static void say_switch(struct ks_buf *out, const json_t *change)
 {
-    const json_t *before = json_object_get(change, "before"), *after = json_object_get(change, "after"),
+    const json_t *before = json_object_get(change, "before"),
+                 *after = json_object_get(change, "after"),
                  *changed = json_object_get(change, "changed");
     const char *host = ks_json_text(json_object_get(after, "device"), "host");
     say_place(out, "    ", after, "at");
@@ -143,7 +149,8 @@ static void say_switch(struct ks_buf *out, const json_t *change)
     say_member(out, " -> ", after, "tactic");
     if (!isnan(ks_json_real(change, "percent")))
         ks_buf_printf(out, ", %s to %s (%+.1f %%)", ks_say_ns(ks_json_real(before, "time_ns")).text,
-                      ks_say_ns(ks_json_real(after, "time_ns")).text, ks_json_real(change, "percent"));
+                      ks_say_ns(ks_json_real(after, "time_ns")).text,
+                      ks_json_real(change, "percent"));
     ks_buf_printf(out, ": kernscope compare %lld %lld\n", (long long)ks_json_int(before, "run"),
                   (long long)ks_json_int(after, "run"));
     int64_t layers = 0;
@@ -160,7 +167,8 @@ static void say_switch(struct ks_buf *out, const json_t *change)
     }
     if (layers)
         ks_buf_printf(out, "      with the tactics of %s%lld more\n",
-                      ks_json_int(change, "changed_more") > 0 ? "at least " : "", (long long)layers);
+                      ks_json_int(change, "changed_more") > 0 ? "at least " : "",
+                      (long long)layers);
 }
 
 void ks_report_tactic_history(struct ks_buf *out, const json_t *history)
@@ -169,7 +177,8 @@ void ks_report_tactic_history(struct ks_buf *out, const json_t *history)
     say_member(out, "", history, "title");
     ks_buf_puts(out, "\n");
     for (size_t i = 0; i < json_array_size(layers); i++) {
-        const json_t *layer = json_array_get(layers, i), *switches = json_object_get(layer, "switches");
+        const json_t *layer = json_array_get(layers, i),
+                     *switches = json_object_get(layer, "switches");
         int64_t count = ks_json_int(layer, "switch_count");
         say_member(out, "  ", layer, "name");
         say_member(out, ": ", layer, "tactic");

@@ -28,30 +28,34 @@ static const char *const filters[] = {"any", "regression", "improvement", NULL};
             .choices = scopes \
     }
 #define COMMON \
-    KS_PAGE_PARAMS, WHERE, {"format", KS_P_CHOICE, "json", "The form of the reply", .choices = formats}, \
-        {"run", KS_P_INT, NULL, "Only the series that holds this run", .min = 1, .max = 9e15}, PER, \
-        SPLIT, KS_GUARD_PARAM
+    KS_PAGE_PARAMS, WHERE, \
+        {"format", KS_P_CHOICE, "json", "The form of the reply", .choices = formats}, \
+        {"run", KS_P_INT, NULL, "Only the series that holds this run", .min = 1, .max = 9e15}, \
+        PER, SPLIT, KS_GUARD_PARAM
 
 const struct ks_param ks_series_query[] = {
     COMMON,
     {"metric", KS_P_CHOICE, NULL, "By default the one that the runs are compared by",
      .choices = ks_metric_names},
-    {"by", KS_P_TEXT, NULL, "A label such as commit, or env.KEY, whose values are the points; or time",
-     .min = 1, .max = 256},
+    {"by", KS_P_TEXT, NULL,
+     "A label such as commit, or env.KEY, whose values are the points; or time", .min = 1,
+     .max = 256},
     {"changed", KS_P_CHOICE, NULL, "Only series with such a change", .choices = filters},
     {"changed_since", KS_P_TEXT, NULL, "Only series that changed on or after this date", .min = 1,
      .max = 64},
     {"threshold", KS_P_REAL, NULL, "The smallest change that matters, in percent; by default 2",
      .max = 100},
-    {"points", KS_P_INT, "500", "The most to list of a series; its changes rest on all", .max = 100000},
+    {"points", KS_P_INT, "500", "The most to list of a series; its changes rest on all",
+     .max = 100000},
     {"part", KS_P_CHOICE, NULL, "What a CSV lists; by default points",
      .choices = ks_series_part_names},
     {0}};
 
-const struct ks_param ks_tactic_history_query[] = {
-    COMMON,
-    {"layer", KS_P_TEXT, NULL, "Only this layer, even where it never switched", .min = 1, .max = 4096},
-    {0}};
+const struct ks_param ks_tactic_history_query[] = {COMMON,
+                                                   {"layer", KS_P_TEXT, NULL,
+                                                    "Only this layer, even where it never switched",
+                                                    .min = 1, .max = 4096},
+                                                   {0}};
 
 static const struct ks_param switched_query[] = {KS_PAGE_PARAMS, WHERE, PER, SPLIT, {0}};
 
@@ -69,7 +73,8 @@ static struct ks_trend_request request_of(const json_t *query)
         .by = ks_text_is(by, "time") ? NULL : by,
         .metric = ks_text_index(ks_metric_names, ks_json_text(query, "metric")),
         .least_percent = isnan(threshold) ? KS_CHANGE_LEAST_PERCENT : threshold,
-        .filter = (enum ks_trend_filter)(1 + ks_text_index(filters, ks_json_text(query, "changed"))),
+        .filter =
+            (enum ks_trend_filter)(1 + ks_text_index(filters, ks_json_text(query, "changed"))),
         .changed_since_ns = KS_NULL,
         .points = ks_json_int(query, "points"),
         .layer = ks_json_text(query, "layer")};
@@ -114,7 +119,8 @@ KS_HANDLER(get_series)
                           "2026-03-01T12:00:00Z, not \"%s\"",
                           since);
     int part = ks_text_index(ks_series_part_names, ks_json_text(request->query, "part"));
-    return answer(reply, request, asked, ks_query_series, (enum ks_series_part)ks_max(part, 0), err);
+    return answer(reply, request, asked, ks_query_series, (enum ks_series_part)ks_max(part, 0),
+                  err);
 }
 
 KS_HANDLER(get_tactic_history)

@@ -71,7 +71,9 @@ def fill(build: Path, folder: Path, url: str | None, gpus: int, days: int) -> No
             began = time.monotonic()
             await_index(daemon, place)
             seconds = time.monotonic() - began
-        report(f"  indexing {waiting:,} runs", f"{seconds:.0f} s, {waiting / seconds:,.0f} a second")
+        report(
+            f"  indexing {waiting:,} runs", f"{seconds:.0f} s, {waiting / seconds:,.0f} a second"
+        )
         if url:
             postgres.sql(url, "VACUUM ANALYZE")  # as autovacuum would have over the months
 
@@ -84,9 +86,16 @@ def timed(daemon: Daemon, what: str, path: str, least: int, **query: object) -> 
         times_ms.append(1000 * (time.monotonic() - began))
     count = len(reply.json().get("items", ()))
     median = statistics.median(times_ms)
-    figure = f"{median:.0f} ms ({min(times_ms):.0f} to {max(times_ms):.0f}; first {times_ms[0]:.0f})"
+    figure = (
+        f"{median:.0f} ms ({min(times_ms):.0f} to {max(times_ms):.0f}; first {times_ms[0]:.0f})"
+    )
     figure += f", {count} items" if reply.status == 200 else f", status {reply.status}"
-    report(f"  {what}", figure, f"under {TARGET_MS} ms", median < TARGET_MS and count >= least)
+    report(
+        f"  {what}",
+        figure,
+        f"under {TARGET_MS} ms",
+        median < TARGET_MS and reply.status == 200 and count >= least,
+    )
 
 
 def queries(daemon: Daemon, gpus: int) -> None:

@@ -115,7 +115,9 @@ def add_nights(store: Store, seeds: Sequence[int], gpus: int, days: int) -> None
     for table in ("runs", "run_keys", *PARTS, "tasks", "job_log"):
         key = {"runs": "id", "tasks": "job", "job_log": "job"}.get(table, "run")
         among = f"SELECT job FROM runs WHERE id IN ({listed})" if key == "job" else listed
-        store.sql(f"CREATE TEMP TABLE seed_{table} AS SELECT * FROM {table} WHERE {key} IN ({among})")
+        store.sql(
+            f"CREATE TEMP TABLE seed_{table} AS SELECT * FROM {table} WHERE {key} IN ({among})"
+        )
     store.sql(f"CREATE TEMP TABLE copies ({COPIES})")
     heads = store.sql("SELECT id, job, labels, environment FROM seed_runs ORDER BY id")
     chance = random.Random(1)
@@ -141,8 +143,15 @@ def add_nights(store: Store, seeds: Sequence[int], gpus: int, days: int) -> None
                 at = first_ns + day * DAY_NS + number * 600 * 10**9 + chance.randrange(10**8) * 1000
                 now = json.dumps(software | {"host": host, "driver": driver}, separators=(",", ":"))
                 run += 1
-                named = (str(uuid.uuid4()), str(uuid.uuid4()), uuids[gpu], f"gpu:{gpu % GPUS_A_HOST}")
-                rows.append((run, seed, seed_job, job, factor, at, *named, host, tags, now, commit, driver))
+                named = (
+                    str(uuid.uuid4()),
+                    str(uuid.uuid4()),
+                    uuids[gpu],
+                    f"gpu:{gpu % GPUS_A_HOST}",
+                )
+                rows.append(
+                    (run, seed, seed_job, job, factor, at, *named, host, tags, now, commit, driver)
+                )
         store.sql("DELETE FROM copies")
         store.fill("copies", rows)
         copy_runs(store)

@@ -116,3 +116,8 @@ def test_old_runs_can_move_to_a_new_store(migrated, lab, version):
         (copy,) = stored(fresh, original)
         assert portable(lines_of(export(fresh, copy))) == portable(lines_of(original))
     assert fresh.stop() == 0
+
+
+def test_every_old_run_is_in_a_series(migrated):
+    counted = sum(one["run_count"] for one in migrated.items("/series", where="job=1"))
+    assert counted == len(migrated.job(1)["runs"]) > 0
