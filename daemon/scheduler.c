@@ -12,6 +12,9 @@
  * node. The first to wake fires it, on average one such step late, and the rest then read that it
  * is done at 40 a second. The limit keeps them all within the schedule's minute. */
 static const int64_t spread_per_node_ns = 25 * KS_MS, max_spread_ns = 30 * KS_S;
+/* Admitting a job reads all the fleet's devices, so one daemon at a time tries, even when all come
+ * back at once after an outage. If it dies meanwhile, the firing is this much later. */
+static const int64_t claim_ns = 10 * KS_S;
 /* By then every other daemon has had its turn, and a second one if the row was locked. */
 static const int64_t grace_ns = 75 * KS_S;
 /* A sleep does not count the time that a machine is suspended, nor a step of the clock. */
@@ -126,8 +129,14 @@ static int fire_due(struct ks_attempt *attempt, struct ks_service *service, bool
 {
     struct ks_store *store = ks_service_store(service);
     struct ks_caller owner;
-    bool admitted = false;
+    bool admitted = false, mine = alone || attempt->schedule->declined_at != KS_NULL;
     int64_t job;
+    if (!mine && ks_firings_claim(&mine, store, attempt->schedule->id, claim_ns, err))
+        return -1;
+    if (!mine) {
+        attempt->retry_ns = KS_FIRING_RETRY_NS;
+        return 0;
+    }
     if (!find_owner(&owner, store, attempt->schedule->owner, err)) {
         attempt->grace_ns = alone ? 0 : grace_ns;
         if (!admit(&admitted, &job, service, attempt->schedule, &owner, attempt, err))

@@ -7,8 +7,6 @@
 
 /* Counting stops here, which is a week of minutes, so that a firing never takes long. */
 enum { MAX_MISSED = 10080 };
-/* Whoever holds a schedule's row is done in milliseconds, but may not have fired it. */
-static const int64_t locked_retry_ns = KS_S;
 
 const char *const ks_outcome_names[] = {"submitted", "skipped", "refused", NULL};
 
@@ -60,6 +58,29 @@ int ks_firings_agenda(struct ks_agenda *out, struct ks_store *store, struct ks_e
 {
     *out = (struct ks_agenda){.nodes = 1};
     return ks_store_read(store, read_agenda, out, err);
+}
+
+struct claim {
+    int64_t id, hold_ns, taken;
+};
+
+static int write_claim(struct ks_db *db, void *context, struct ks_error *err)
+{
+    struct claim *claim = context;
+    return ks_db_int(&claim->taken, db,
+                     "UPDATE schedules SET claimed_until = " KS_NOW " + ?2 WHERE id ="
+                     " (SELECT id FROM schedules WHERE id = ?1 AND due_at <= " KS_NOW
+                     " AND coalesce(claimed_until, 0) < " KS_NOW KS_SKIP_LOCKED ") RETURNING id",
+                     KS_ARGS(ks_int(claim->id), ks_int(claim->hold_ns)), err);
+}
+
+int ks_firings_claim(bool *mine, struct ks_store *store, int64_t id, int64_t hold_ns,
+                     struct ks_error *err)
+{
+    struct claim claim = {id, hold_ns, KS_NULL};
+    int status = ks_store_write(store, write_claim, &claim, err);
+    *mine = claim.taken != KS_NULL;
+    return status;
 }
 
 /* A schedule whose row is locked, and the firing that is being written. */
@@ -153,7 +174,9 @@ static int move_on(struct turn *turn, struct ks_error *err)
          at != KS_NULL && at <= turn->now && turn->missed < MAX_MISSED;
          at = ks_cron_next(&cron, at))
         turn->missed++;
-    return ks_db_run(turn->db, "UPDATE schedules SET due_at = ?2, declined_at = NULL WHERE id = ?1",
+    return ks_db_run(turn->db,
+                     "UPDATE schedules SET due_at = ?2, claimed_until = NULL, declined_at = NULL"
+                     " WHERE id = ?1",
                      KS_ARGS(ks_int(turn->schedule.id), ks_int(ks_cron_next(&cron, turn->now))),
                      err);
 }
@@ -200,7 +223,7 @@ static int write_attempt(struct ks_db *db, void *context, struct ks_error *err)
                                      " FROM schedules WHERE id = ?1" KS_SKIP_LOCKED,
                   KS_ARGS(ks_int(id)), err))
         return -1;
-    attempt->retry_ns = turn.now == KS_NULL ? locked_retry_ns : KS_NULL;
+    attempt->retry_ns = turn.now == KS_NULL ? KS_FIRING_RETRY_NS : KS_NULL;
     if (turn.now == KS_NULL && !attempt->by_hand)
         return 0;
     ks_record_init(&ks_schedule_schema, &turn.schedule);

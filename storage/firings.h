@@ -6,6 +6,9 @@
 
 enum { KS_KEPT_FIRINGS = 200 }; /* of each schedule */
 
+/* Whoever has claimed or locked a schedule is soon done, but may not have fired it. */
+#define KS_FIRING_RETRY_NS KS_S
+
 enum ks_outcome { KS_FIRING_SUBMITTED, KS_FIRING_SKIPPED, KS_FIRING_REFUSED };
 extern const char *const ks_outcome_names[];
 
@@ -28,6 +31,11 @@ struct ks_agenda {
     int64_t nodes;        /* that are alive; only counted if there is anything to wait for */
 };
 int ks_firings_agenda(struct ks_agenda *out, struct ks_store *store, struct ks_error *err);
+
+/* Asks the other daemons to leave a due schedule alone for so long. That only spares them work: it
+ * is ks_firings_attempt that makes a firing happen once. */
+int ks_firings_claim(bool *mine, struct ks_store *store, int64_t id, int64_t hold_ns,
+                     struct ks_error *err);
 
 struct ks_attempt {
     const struct ks_schedule_row *schedule; /* as it was when its job was judged */

@@ -170,7 +170,8 @@ static int save(struct ks_db *db, void *context, struct ks_error *err)
     static const char update[] =
         "UPDATE schedules SET cron = ?1, job = ?2, owner = ?3, updated_at = ?5,"
         " due_at = CASE WHEN cron = ?1 AND ?4 IS NOT NULL THEN coalesce(due_at, ?4) ELSE ?4 END,"
-        " declined_at = NULL, revision = revision + 1 WHERE name = ?6 RETURNING id";
+        " claimed_until = NULL, declined_at = NULL, revision = revision + 1"
+        " WHERE name = ?6 RETURNING id";
     struct saving *saving = context;
     const struct ks_schedule_row *schedule = saving->schedule;
     bool fresh = schedule->id == KS_NULL;

@@ -5,7 +5,7 @@
     "CREATE TABLE schedules (" \
     "  id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL UNIQUE, cron TEXT NOT NULL," \
     "  job TEXT NOT NULL, owner INTEGER REFERENCES tokens, revision INTEGER NOT NULL," \
-    "  due_at INTEGER, declined_at INTEGER," \
+    "  due_at INTEGER, claimed_until INTEGER, declined_at INTEGER," \
     "  last_job INTEGER REFERENCES jobs, skips INTEGER NOT NULL DEFAULT 0, skipped_since INTEGER," \
     "  trouble_kind TEXT, trouble_reason TEXT, trouble_job INTEGER REFERENCES jobs," \
     "  trouble_since INTEGER, created_at INTEGER NOT NULL, updated_at INTEGER NOT NULL);" \

@@ -11,7 +11,12 @@ from jobs import instant
 from rig import eventually
 from schedules import RARE, RECIPE_JOB, add, change, fire, firings, make_due, recipe_file
 
-COMMAND = {"workload": "command", "params": {"command": "/bin/true"}, "min_rounds": 3, "max_rounds": 3}
+COMMAND = {
+    "workload": "command",
+    "params": {"command": "/bin/true"},
+    "min_rounds": 3,
+    "max_rounds": 3,
+}
 
 
 def show(daemon, schedule):

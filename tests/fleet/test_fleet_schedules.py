@@ -15,7 +15,9 @@ def test_daemons_that_wake_together_fire_each_schedule_once(fleet):
     count = 20
     for number in range(count):
         add(daemons[number % len(daemons)], f"s{number}")
-    fleet.sql("UPDATE schedules SET due_at = updated_at")
+    # Nobody claims one that was declined, so for those the row's lock alone must do.
+    declined = "CASE WHEN id = id / 2 * 2 THEN updated_at END"
+    fleet.sql(f"UPDATE schedules SET due_at = updated_at, declined_at = {declined}")
     wake(daemons[0])
     due = "SELECT 1 FROM schedules WHERE due_at <= ks_now()"
     eventually(lambda: not fleet.sql(due), "all have fired")
@@ -39,6 +41,19 @@ def test_a_firing_and_its_job_are_one_write(fleet):
     fleet.sql("ALTER TABLE firings DROP CONSTRAINT never")
     (firing,) = eventually(lambda: firings(daemon, schedule), "it is tried again")
     assert [job["id"] for job in daemon.items("/jobs")] == [firing["job"]]
+
+
+def test_a_dead_daemons_claim_runs_out(fleet):
+    daemon = fleet.lab("a").start()
+    fleet.lab("b").start()
+    schedule = add(daemon, "nightly")
+    ((until,),) = fleet.sql(
+        "UPDATE schedules SET due_at = updated_at, claimed_until = ks_now() + 700000000"
+        " RETURNING claimed_until"
+    )
+    wake(daemon)
+    eventually(lambda: firings(daemon, schedule), "another daemon has fired it")
+    assert fleet.sql("SELECT at > %s FROM firings", until) == [(True,)]
 
 
 def test_a_daemon_that_lacks_the_recipe_fires_it_for_one_that_has_it(fleet):
