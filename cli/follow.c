@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 enum { BAR_WIDTH = 30, RETRY_MS = 500, RETRIES = 40 /* long enough for the daemon to restart */ };
+enum { OUTAGE_RETRIES = 1200 /* ten minutes, for a fleet's database to recover */ };
 
 static int state_of(const json_t *job)
 {
@@ -43,8 +44,8 @@ int ks_job_follow(json_t **job, const struct ks_command *command, struct ks_erro
     call.query = query;
     if (!bar && !command->json)
         fprintf(stderr, "job %lld\n", (long long)ks_json_int(*job, "id"));
-    int failures = 0;
-    while (!ks_job_has_ended(state_of(*job)) && failures < RETRIES) {
+    int failures = 0, patience = RETRIES;
+    while (!ks_job_has_ended(state_of(*job)) && failures < patience) {
         json_auto_t *latest = NULL;
         if (bar)
             draw_bar(*job);
@@ -55,9 +56,10 @@ int ks_job_follow(json_t **job, const struct ks_command *command, struct ks_erro
         } else if (err->code == KS_E_UNREACHABLE || err->code == KS_E_BUSY ||
                    err->code == KS_E_UNAVAILABLE) {
             failures++;
+            patience = err->code == KS_E_UNAVAILABLE ? OUTAGE_RETRIES : RETRIES;
             poll(NULL, 0, RETRY_MS);
         } else {
-            failures = RETRIES;
+            failures = patience;
         }
     }
     if (bar)

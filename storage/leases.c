@@ -245,7 +245,8 @@ static int sweep(struct ks_db *db, void *context, struct ks_error *err)
 {
     int64_t heartbeat_ns = *(const int64_t *)context, steady_since;
     if (ks_db_int(&steady_since, db,
-                  "UPDATE sweeps SET steady_since = CASE WHEN " KS_NOW " BETWEEN swept_at AND"
+                  "UPDATE sweeps SET steady_since = CASE WHEN swept_at = 0 OR " KS_NOW
+                  " BETWEEN swept_at AND"
                   " next_by THEN steady_since ELSE " KS_NOW " END, swept_at = " KS_NOW ","
                   " next_by = " KS_NOW " + ?2 WHERE id IN (SELECT id FROM sweeps"
                   " WHERE abs(" KS_NOW " - swept_at) >= ?1" KS_SKIP_LOCKED

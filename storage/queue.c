@@ -58,18 +58,27 @@ static int refuse(struct ks_db *db, const struct ks_update *update, struct ks_er
     return run != KS_NULL ? 0 : ks_fail(err, KS_E_CONFLICT, "the job is no longer this runner's");
 }
 
-/* A fleet's job does not wait for another GPU of a node that is draining. */
-static int move(struct ks_db *db, const struct ks_update *update, struct ks_error *err)
+/* A job that its daemon means to go on with stays on the node, and so keeps its points, unless the
+ * node is draining. */
+static int release(struct ks_db *db, const struct ks_update *update, struct ks_error *err)
 {
-    int64_t task = update->lease->task, drained;
-    if (ks_db_int(&drained, db,
-                  "UPDATE tasks SET target = ?2 WHERE id = ?1 RETURNING (SELECT drained_at FROM"
-                  " nodes JOIN devices ON devices.node = nodes.id WHERE devices.id = tasks.device)",
+    int64_t task = update->lease->task, stays;
+    if (!update->target && !update->why)
+        return ks_leases_hand_back(
+            db, task,
+            ks_db_is_shared(db) ? "the daemon stopped; the job is queued again"
+                                : "the daemon stopped; the job resumes at its unfinished point",
+            err);
+    if (ks_db_int(&stays, db,
+                  "UPDATE tasks SET target = coalesce(?2, target) WHERE id = ?1 RETURNING"
+                  " (SELECT " KS_NODE_TAKES_WORK " FROM nodes JOIN devices ON devices.node ="
+                  " nodes.id WHERE devices.id = tasks.device)",
                   KS_ARGS(ks_int(task), ks_text(update->target)), err))
         return -1;
-    static const char why[] = "the job moves to a GPU that is free";
-    return drained == KS_NULL ? ks_tasks_requeue(db, task, why, err)
-                              : ks_leases_hand_back(db, task, why, err);
+    const char *why = update->target ? "the job moves to a GPU that is free" : update->why;
+    return stays == 1 && (update->target || update->lease->points_done)
+               ? ks_tasks_requeue(db, task, why, err)
+               : ks_leases_hand_back(db, task, why, err);
 }
 
 static int apply_update(struct ks_db *db, void *context, struct ks_error *err)
@@ -97,14 +106,8 @@ static int apply_update(struct ks_db *db, void *context, struct ks_error *err)
     for (size_t i = 0; update->runs && i < update->run_count; i++)
         if (ks_runs_insert(db, &update->runs[i], err))
             return -1;
-    if (update->target)
-        return move(db, update, err);
-    const char *why = update->why ? update->why
-                      : ks_db_is_shared(db)
-                          ? "the daemon stopped; the job is queued again"
-                          : "the daemon stopped; the job resumes at its unfinished point";
     if (update->outcome == KS_TASK_RELEASED)
-        return ks_leases_hand_back(db, lease->task, why, err);
+        return release(db, update, err);
     return update->outcome == KS_TASK_ENDS ? ks_tasks_end(db, lease->task, update->error, err) : 0;
 }
 

@@ -118,15 +118,20 @@ def test_a_node_that_comes_back_late_stops_its_work(fleet, busy):
     assert_done_by(b, job, "b", attempts=2)
 
 
-def test_what_was_measured_across_a_pause_is_measured_again(fleet):
+def test_only_the_point_that_a_pause_has_met_is_measured_again(fleet):
     gate = Gate(fleet.lab("a"))
+    gate.allow(5)  # a point takes a search and three rounds
     daemon = fleet.lab("a").start()
-    job = daemon.submit(quick())
+    job = daemon.submit(quick(sweep={"m": [16, 32]}))
     gate.wait_until_held()
+    (first,) = daemon.job(job)["runs"]
+    fleet.lab("b").start()
     daemon.process.send_signal(signal.SIGSTOP)
     daemon.process.send_signal(signal.SIGCONT)
     gate.open()
-    assert_done_by(daemon, job, "a", attempts=2)
+    ended = daemon.wait(job)
+    assert (ended["state"], ended["attempts"], ended["runs"][0]) == ("succeeded", 2, first)
+    assert [run["host"] for run in daemon.runs(ended)] == ["a", "a"]
     assert "was paused" in daemon.log_of(job)
 
 

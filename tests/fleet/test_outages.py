@@ -9,7 +9,7 @@ from link import Link
 from contract import assert_refused
 from fleet import Fleet
 from harness import clean_environment
-from jobs import cube, quick
+from jobs import cube, instant, quick
 from postgres import Postgres
 from rig import Gate, eventually
 
@@ -124,6 +124,7 @@ def test_a_result_that_comes_too_late_is_set_aside_and_can_be_imported(fleet, li
     assert kept[0].name in b.log_of(job)
     assert lab.client(b, "import", kept[0]).returncode == 0
     assert len(b.items("/runs")) == len(PLACES) + 2
+    assert b.job(job)["runs"] == [run["id"] for run in runs]
 
 
 @pytest.mark.parametrize(
@@ -215,3 +216,20 @@ def test_a_daemon_waits_for_its_database(fleet, link, comes_back):
                 daemon.terminate()
         assert ("no job is left" in daemon.stderr.read()) == comes_back
     assert daemon.returncode == 0
+
+
+def test_a_job_waits_at_a_full_spool_and_loses_nothing(fleet, link):
+    lab = fleet.lab("a")
+    gate = Gate(lab)
+    daemon = lab.start("--store", link.url, "--spool-mb", 1, *BRISK)
+    bulk = {f"key{i}": "x" * 1000 for i in range(32)}
+    job = daemon.submit(instant(sweep={"m": [16, 32, 48, 64, 80]}, compare=[{}] * 8, labels=bulk))
+    gate.wait_until_held()
+    link.open = False
+    gate.open()
+    eventually(lambda: "spool is full" in daemon.log.read_text(), "the spool is full")
+    assert 1 << 19 < sum(path.stat().st_size for path in spooled(lab)) <= 1 << 20
+    link.open = True
+    eventually(lambda: fleet.sql("SELECT 1 FROM jobs WHERE finished_at > 0"), "the job has ended")
+    ended = daemon.job(job)
+    assert (ended["error"], ended["attempts"], len(ended["runs"])) == (None, 1, 40)
