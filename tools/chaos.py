@@ -57,7 +57,7 @@ class Outcome:
 def request_for(number: int) -> Json:
     """Every fourth job has two points of two arms, so that it can be cut in the middle."""
     params = {"m": 8, "n": 8, "k": 8, "cache": "warm"}
-    job = {"workload": "gemm", "device": "cpu", "params": params, "labels": {"number": number}}
+    job = {"workload": "gemm", "params": params, "labels": {"number": number}}
     wide = {"sweep": {"batch": [1, 2]}, "compare": [{}, {}]} if number % 4 == 0 else {}
     return {**job, **wide, "min_rounds": ROUNDS, "max_rounds": ROUNDS}
 

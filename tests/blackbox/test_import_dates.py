@@ -51,7 +51,9 @@ def test_a_given_date_outranks_the_files(cpu):
 
 
 def test_a_row_whose_date_is_none_is_kept_and_undated(cpu):
-    reply = upload(cpu, b"date,latency_ms\n2024-02-03 04:05:06,1\n03/02/24,2\n2200-01-01,3\n").json()
+    reply = upload(
+        cpu, b"date,latency_ms\n2024-02-03 04:05:06,1\n03/02/24,2\n2200-01-01,3\n"
+    ).json()
     assert dating(cpu, reply["runs"][0]) == ("2024-02-03T04:05:06.000000Z", None)
     assert [dating(cpu, each)[1] for each in reply["runs"][1:]] == [True, True]
     assert "not a date" in reply["warnings"][0] and "future" in reply["warnings"][1]

@@ -125,12 +125,18 @@ def test_by_a_label_repeats_are_combined_in_order_of_first_appearance(cpu):
     ids = store(cpu, reversed(lines))
     (one,) = series(cpu, "workload=by", by="commit")
     shown = [(point["label"], point["runs"], point["value"]) for point in one["points"]]
-    assert (shown, one["left_out"]["no_label"]) == ([("z", 3, 110), ("a", 1, 200), ("m", 1, 400)], 1)
+    assert (shown, one["left_out"]["no_label"]) == (
+        [("z", 3, 110), ("a", 1, 200), ("m", 1, 400)],
+        1,
+    )
 
     body = json.dumps({"labels": {"commit": "late"}}).encode()
     assert cpu.request("PATCH", f"{API}/runs/{ids[1]}", body).status == 200
     (one,) = series(cpu, "workload=by", by="commit")
-    assert ([point["label"] for point in one["points"]], one["run_count"]) == (["z", "a", "late", "m"], 6)
+    assert ([point["label"] for point in one["points"]], one["run_count"]) == (
+        ["z", "a", "late", "m"],
+        6,
+    )
     assert "by_parameter" in warnings(series(cpu, "workload=by", by="m")[0])
 
 
@@ -152,13 +158,20 @@ def test_a_gpu_that_moves_keeps_its_series(cpu):
     times = [1e6 * factor * (1 + (n >= 15)) for n, factor in enumerate(noise(5, 30))]
     store(cpu, [run("moved", n, times[n], host=hosts[n]) for n in range(30)])
     (one,) = series(cpu, "workload=moved")
-    assert (one["device"]["host"], differences(one["changes"][0])) == ("new", {"host": ("old", "new")})
+    assert (one["device"]["host"], differences(one["changes"][0])) == (
+        "new",
+        {"host": ("old", "new")},
+    )
 
 
 def test_runs_that_timed_different_things_are_not_one_series(cpu):
     methods = ["wall_time"] * 10 + ["nvtx_range"] * 10
-    store(cpu, [run("how", n, 1e9 if n < 10 else 1e6, latency_method=methods[n]) for n in range(20)])
-    found = [(one["method"]["latency_method"], one["changes"]) for one in series(cpu, "workload=how")]
+    store(
+        cpu, [run("how", n, 1e9 if n < 10 else 1e6, latency_method=methods[n]) for n in range(20)]
+    )
+    found = [
+        (one["method"]["latency_method"], one["changes"]) for one in series(cpu, "workload=how")
+    ]
     assert found == [("wall_time", []), ("nvtx_range", [])]
 
 
@@ -242,7 +255,9 @@ def test_a_bad_query_is_refused(cpu, query, status, word):
 
 
 def test_the_client_draws_a_series_and_its_command_answers(cpu, shared_lab, stepped):
-    lines = shared_lab.client(cpu, "series", "workload=step", "--changed", "any").stdout.splitlines()
+    lines = shared_lab.client(
+        cpu, "series", "workload=step", "--changed", "any"
+    ).stdout.splitlines()
     title, _, picture, marks, change, _ = lines
     assert title == "step m=256 on a GPU-a (Card)"
     assert marks.index("R") == 2 + STEP and picture[1 + STEP] in "▁▂" and picture[2 + STEP] in "▇█"

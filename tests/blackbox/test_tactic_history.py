@@ -27,7 +27,9 @@ def test_a_switch_has_its_place_times_and_circumstances(cpu, switched):
     (layer,) = history["layers"]
     assert (layer["name"], layer["tactic"], layer["since"]) == ("conv1", "winograd", date(9))
     there, back = layer["switches"]
-    sides = [(there[s]["tactic"], there[s]["run"], there[s]["time_ns"]) for s in ("before", "after")]
+    sides = [
+        (there[s]["tactic"], there[s]["run"], there[s]["time_ns"]) for s in ("before", "after")
+    ]
     assert sides == [("winograd", switched[3], 200), ("gemm", switched[5], 300)]
     assert (there["after"]["device"]["host"], there["percent"]) == ("a", 50)
     assert differences(there) == {"env.tensorrt": ("10.3", "10.9")}
@@ -49,8 +51,15 @@ def test_a_built_in_workload_has_its_own_tactic_and_the_latest_switch_is_first(c
     assert (change["before"]["time_ns"], change["after"]["time_ns"]) == (1000, 1500)
     first = cpu.get("/tactics/switched", limit=1)
     second = cpu.get("/tactics/switched", limit=1, cursor=first["next"])
-    found = [(each["layer"], each["series"], each["switches"]) for each in first["items"] + second["items"]]
-    assert (found, second["next"], second["complete"]) == ([("own", 1, 1), ("conv1", 1, 2)], None, True)
+    found = [
+        (each["layer"], each["series"], each["switches"])
+        for each in first["items"] + second["items"]
+    ]
+    assert (found, second["next"], second["complete"]) == (
+        [("own", 1, 1), ("conv1", 1, 2)],
+        None,
+        True,
+    )
 
 
 def test_the_client_lists_switches(cpu, shared_lab, switched):
