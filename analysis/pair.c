@@ -71,7 +71,7 @@ enum ks_obstacle ks_pair_obstacle(const struct ks_pair *pair, enum ks_metric met
         return obstacle_to_programs(base, test, metric);
     /* A whole process's time says nothing about one inference's. */
     if (metric <= KS_THROUGHPUT &&
-        (ks_is_driven(base) || ks_is_driven(test) || ks_text_is(base->pairing, test->pairing)) &&
+        (ks_is_driven(base) || ks_is_driven(test) || ks_runs_are_together(base, test)) &&
         ks_text_is(base->latency_method, "wall_time") !=
             ks_text_is(test->latency_method, "wall_time"))
         return KS_ITERATIONS_DIFFER;
@@ -135,7 +135,7 @@ struct ks_pair ks_pair_by_metric(const struct ks_pair *of, enum ks_metric metric
                            .threshold_percent = NAN,
                            .balance = of->balance};
     if (ks_pair_obstacle(&pair, metric)) {
-        bool together = ks_text_is(of->base->head.pairing, of->test->head.pairing);
+        bool together = ks_runs_are_together(&of->base->head, &of->test->head);
         pair.estimate.evidence = together ? KS_PAIRED : KS_SINGLE;
         return pair;
     }
@@ -201,7 +201,7 @@ bool ks_pair_has_model(const struct ks_pair *pair)
 bool ks_pair_is_twins(const struct ks_pair *pair)
 {
     const struct ks_run_head *base = &pair->base->head, *test = &pair->test->head;
-    return ks_is_driven(base) && ks_text_is(base->pairing, test->pairing) &&
+    return ks_is_driven(base) && ks_runs_are_together(base, test) &&
            ks_text_is(base->workload, test->workload) &&
            ks_text_is(base->device_name, test->device_name) &&
            json_equal(base->params, test->params);

@@ -238,12 +238,15 @@ int ks_pair_selections(struct ks_pairing *out, const struct ks_list *base,
 }
 
 int ks_pair_arms(struct ks_pairing *out, const struct ks_list *heads, const json_t *sweep,
-                 struct ks_error *err)
+                 bool by_device, struct ks_error *err)
 {
     if (start(out, err))
         return -1;
     const char *key;
     json_t *unused;
+    if (by_device && (ks_json_push(out->on, json_string("host"), err) ||
+                      ks_json_push(out->on, json_string("device_uuid"), err)))
+        return -1;
     json_object_foreach ((json_t *)sweep, key, unused)
         if (ks_json_push(out->on, json_string(key), err))
             return -1;
@@ -252,8 +255,10 @@ int ks_pair_arms(struct ks_pairing *out, const struct ks_list *heads, const json
         const struct ks_run_head *head = ks_list_at(heads, i);
         if (head->arm == 0)
             baseline = head;
-        else if (baseline && baseline->point == head->point ? add_match(out, baseline, head, err)
-                                                            : add_unpaired(out, head, "test", err))
+        else if (baseline && baseline->point == head->point &&
+                         (!by_device || ks_runs_are_together(baseline, head))
+                     ? add_match(out, baseline, head, err)
+                     : add_unpaired(out, head, "test", err))
             return -1;
     }
     return 0;
@@ -275,4 +280,17 @@ size_t ks_pairing_gaps(const struct ks_pairing *pairing)
         for (size_t i = 0; i < json_array_size(lists[list]); i++)
             gaps += ks_pairing_is_gap(json_array_get(lists[list], i));
     return gaps;
+}
+
+static bool agree(const char *a, const char *b)
+{
+    return a == b || ks_text_is(a, b);
+}
+
+/* Any run file can claim a pairing. One name for two devices means two machines. */
+bool ks_runs_are_together(const struct ks_run_head *a, const struct ks_run_head *b)
+{
+    return ks_text_is(a->pairing, b->pairing) && agree(a->host, b->host) &&
+           agree(ks_json_text(a->environment, "host"), ks_json_text(b->environment, "host")) &&
+           (!ks_text_is(a->device_name, b->device_name) || agree(a->device_uuid, b->device_uuid));
 }

@@ -1,5 +1,6 @@
 #include "analysis/verdict.h"
 
+#include "analysis/pairing.h"
 #include "core/text.h"
 #include "core/workload.h"
 
@@ -99,7 +100,7 @@ bool ks_run_has_metric(const struct ks_run *run, enum ks_metric metric)
 
 bool ks_runs_are_paired(const struct ks_run *base, const struct ks_run *test)
 {
-    return ks_text_is(base->head.pairing, test->head.pairing) &&
+    return ks_runs_are_together(&base->head, &test->head) &&
            base->rounds.count == test->rounds.count;
 }
 

@@ -75,9 +75,11 @@ static const struct ks_shape shapes[] = {
     {"Workload",
      {{"name", "string", "As a job names it"},
       {"summary", "string", "What it runs"},
-      {"available", "boolean", "Whether any device here runs it"},
+      {"available", "boolean", "Whether any device runs it"},
       {"params", "[object", "Each parameter's name and JSON Schema"},
-      {"devices", "[object", "name, available, reason and unsupported, for each device"},
+      {"devices", "[object",
+       "name, available, reason, unsupported, host, model and count, for up to 256 distinct "
+       "devices"},
       {"recipes", "[object",
        "name, summary and params of each; empty but for the recipe workload"}}},
     {"Import",
@@ -194,12 +196,13 @@ static int add_short_tactic(json_t *all)
     return add_inferred(json_object_get(all, "Layer"), "short_tactic", schema);
 }
 
-static int add_traits(json_t *all, const char *name)
+/* Those of the schema `from` that the other lacks. */
+static int add_members(json_t *all, const char *name, const char *from)
 {
     json_t *row = json_object_get(all, name), *properties = json_object_get(row, "properties");
     const char *key;
     json_t *trait;
-    json_object_foreach (json_object_get(json_object_get(all, "Traits"), "properties"), key, trait)
+    json_object_foreach (json_object_get(json_object_get(all, from), "properties"), key, trait)
         if (!json_object_get(properties, key) && add_inferred(row, key, json_deep_copy(trait)))
             return -1;
     return 0;
@@ -228,7 +231,7 @@ json_t *ks_api_schemas(void)
         &ks_alert_schema,     &ks_webhook_schema, &ks_node_schema,     &ks_device_schema,
         &ks_component_schema, &ks_job_schema,     &ks_log_line_schema, &ks_run_schema,
         &ks_kernel_schema,    &ks_tactic_schema,  &ks_round_schema,    &ks_layer_schema,
-        &ks_sample_schema};
+        &ks_sample_schema,    &ks_job_task_schema};
     json_auto_t *all =
         json_pack("{s{ss} so so s{so} s{so} s{so}}", "Object", "type", "object", "JobRequest",
                   job_request_schema(), "RunWithFindings", run_with_findings(), "Verdict", "enum",
@@ -240,6 +243,7 @@ json_t *ks_api_schemas(void)
         if (records[i] == &ks_job_schema) {
             json_object_set_new(properties, "runs", shorthand("[integer"));
             json_object_set_new(properties, "run_statuses", shorthand("RunStatuses"));
+            json_object_set_new(properties, "task_states", shorthand("TaskStates"));
         }
         if (json_object_set_new(all, records[i]->name, object_of(properties)))
             return NULL;
@@ -249,8 +253,9 @@ json_t *ks_api_schemas(void)
     for (size_t i = 0; ks_route_groups[i]; i++)
         if (add_shapes(all, ks_route_groups[i]->shapes))
             return NULL;
-    return add_traits(all, "Kernel") || add_traits(all, "Tactic") || add_traits(all, "Layer") ||
-                   add_short_tactic(all)
+    return add_members(all, "Kernel", "Traits") || add_members(all, "Tactic", "Traits") ||
+                   add_members(all, "Layer", "Traits") || add_short_tactic(all) ||
+                   add_members(all, "Device", "DevicePlace")
                ? NULL
                : json_incref(all);
 }

@@ -1,6 +1,7 @@
 #include "cli/follow.h"
 
 #include "cli/client.h"
+#include "cli/views.h"
 #include "core/job.h"
 #include "core/jobspec.h"
 #include "core/text.h"
@@ -27,13 +28,31 @@ static void draw_bar(const json_t *job)
     fprintf(stderr, "\r\033[Kjob %lld [%-*s] %3.0f %%  ", (long long)ks_json_int(job, "id"),
             BAR_WIDTH, bar, 100 * progress);
     long long point = ks_json_int(job, "points_done") + 1, points = ks_json_int(job, "points");
-    if (state_of(job) == KS_JOB_QUEUED)
+    const json_t *tasks = json_object_get(job, "task_states");
+    long long count = ks_json_int(job, "task_count");
+    if (count > 1)
+        fprintf(stderr, "%lld of %lld devices done, %lld running",
+                count - ks_json_int(tasks, "queued") - ks_json_int(tasks, "running"), count,
+                (long long)ks_json_int(tasks, "running"));
+    else if (state_of(job) == KS_JOB_QUEUED)
         fputs("queued", stderr);
     else if (ks_json_int(job, "round") > 0)
         fprintf(stderr, "point %lld of %lld, round %lld", point, points,
                 (long long)ks_json_int(job, "round"));
     else
         fprintf(stderr, "point %lld of %lld, preparing or waiting", point, points);
+}
+
+void ks_job_say_wait(const json_t *job, const json_t *before, bool bar)
+{
+    const char *why = ks_json_text(job, "waiting");
+    if (!why || ks_text_is(why, ks_json_text(before, "waiting")))
+        return;
+    struct ks_buf line = KS_REPORT_BUFFER;
+    ks_report_text(&line, KS_FORMAT_TEXT, why);
+    fprintf(stderr, "%sjob %lld is %s\n", bar ? "\r\033[K" : "", (long long)ks_json_int(job, "id"),
+            ks_buf_text(&line));
+    ks_buf_free(&line);
 }
 
 int ks_job_follow(json_t **job, const struct ks_command *command, struct ks_error *err)
@@ -44,12 +63,14 @@ int ks_job_follow(json_t **job, const struct ks_command *command, struct ks_erro
     call.query = query;
     if (!bar && !command->json)
         fprintf(stderr, "job %lld\n", (long long)ks_json_int(*job, "id"));
+    ks_job_say_wait(*job, NULL, bar);
     int failures = 0, patience = RETRIES;
     while (!ks_job_has_ended(state_of(*job)) && failures < patience) {
         json_auto_t *latest = NULL;
         if (bar)
             draw_bar(*job);
         if (!ks_client_call(&latest, command, call, err)) {
+            ks_job_say_wait(latest, *job, bar);
             json_decref(*job);
             *job = json_incref(latest);
             failures = 0;

@@ -12,4 +12,7 @@ int ks_job_runs(json_t **runs, const struct ks_command *command, const json_t *j
 bool ks_job_has_arms(const json_t *job);
 /* Why a job that has ended did not measure all its points, or NULL. */
 const char *ks_job_shortfall(const json_t *job);
+/* Says on standard error why no node could take it, unless that was so `before`, which may be NULL.
+ * `bar` is whether a progress bar has to be cleared. */
+void ks_job_say_wait(const json_t *job, const json_t *before, bool bar);
 #endif

@@ -9,17 +9,28 @@ static const struct ks_param options[] = {
 };
 
 static const struct ks_column columns[] = {
-    {"job", "id", KS_CELL_PLAIN},           {"state", "state", KS_CELL_PLAIN},
-    {"sent", "created_at", KS_CELL_DATE},   {"workload", "spec.workload", KS_CELL_PLAIN},
-    {"device", "device", KS_CELL_PLAIN},    {"points", "points", KS_CELL_PLAIN},
-    {"done", "points_done", KS_CELL_PLAIN}, {"labels", "spec.labels", KS_CELL_OBJECT},
-    {"error", "error", KS_CELL_PLAIN},      {0},
+    {"job", "id", KS_CELL_PLAIN},
+    {"state", "state", KS_CELL_PLAIN},
+    {"sent", "created_at", KS_CELL_DATE},
+    {"workload", "spec.workload", KS_CELL_PLAIN},
+    {"device", "device", KS_CELL_PLAIN},
+    {"points", "points", KS_CELL_PLAIN},
+    {"done", "points_done", KS_CELL_PLAIN},
+    {"labels", "spec.labels", KS_CELL_OBJECT},
+    {"error", "error", KS_CELL_PLAIN},
+    {"host", "host", KS_CELL_VARYING},
+    {"target", "spec.target", KS_CELL_PLAIN},
+    {"waiting", "waiting", KS_CELL_PLAIN},
+    {0},
 };
 
 static int show_one(const struct ks_command *command, struct ks_error *err)
 {
-    static const struct ks_column log_columns[] = {
-        {"time", "at", KS_CELL_DATE}, {"log", "text", KS_CELL_PLAIN}, {0}};
+    static const struct ks_column log_columns[] = {{"time", "at", KS_CELL_DATE},
+                                                   {"host", "host", KS_CELL_VARYING},
+                                                   {"device", "device", KS_CELL_VARYING},
+                                                   {"log", "text", KS_CELL_PLAIN},
+                                                   {0}};
     json_auto_t *job = NULL, *log = NULL;
     int64_t id;
     if (ks_command_id(&id, command, 0, "job", err) ||

@@ -5,7 +5,7 @@
 #include "cli/verdicts.h"
 #include "cli/views.h"
 #include "core/jobspec.h"
-#include "core/text.h"
+#include "core/run.h"
 
 #include <stdio.h>
 
@@ -22,9 +22,14 @@ static int print_runs(const struct ks_command *command, const json_t *job, json_
     json_auto_t *runs = NULL;
     if (ks_job_runs(&runs, command, job, err))
         return -1;
-    bool all_ok = true;
-    for (size_t i = 0; i < json_array_size(runs); i++)
-        all_ok &= ks_text_is(ks_json_text(json_array_get(runs, i), "status"), "ok");
+    const json_t *statuses = json_object_get(job, "run_statuses");
+    int64_t total = 0;
+    for (const char *const *status = ks_run_status_names; *status; status++)
+        total += ks_json_int(statuses, *status);
+    bool all_ok = total == ks_json_int(statuses, "ok");
+    if (total > (int64_t)json_array_size(runs))
+        fprintf(stderr, "kernscope: these are the newest %zu of the job's %lld runs\n",
+                json_array_size(runs), (long long)total);
     struct ks_buf out = KS_REPORT_BUFFER;
     if (!command->json)
         ks_view_table(&out, ks_verdict_format(command), runs, ks_run_columns);
@@ -80,6 +85,7 @@ static int run(const struct ks_command *command, struct ks_error *err)
         return -1;
     if (waits)
         return ks_job_follow(&job, command, err) ? -1 : print_outcome(command, job, err);
+    ks_job_say_wait(job, NULL, false);
     json_auto_t *result = json_pack("{sO}", "job", job);
     return ks_print_json(command->json ? result : json_object_get(job, "id"), err);
 }

@@ -176,6 +176,18 @@ static int judge(const json_t *report, const json_t *runs)
     return KS_EXIT_FAILED;
 }
 
+/* A suite's tables have one value for a cell, so they could not show several devices. */
+static int list_devices(json_t **out, const struct ks_command *command, struct ks_error *err)
+{
+    if (given(command, "each"))
+        return ks_fail(err, KS_E_INVALID,
+                       "a suite reports on one device, so it takes no --each; choose one with "
+                       "--target, or send its jobs with `kernscope submit --each`");
+    json_auto_t *query = json_pack("{ss ss*}", "distinct", "true", "target",
+                                   ks_json_text(command->options, "target"));
+    return ks_client_call(out, command, (struct ks_call){"/devices", .query = query}, err);
+}
+
 static int measure(const struct ks_suite *suite, json_t *steps, const struct ks_command *command,
                    struct ks_error *err)
 {
@@ -184,7 +196,7 @@ static int measure(const struct ks_suite *suite, json_t *steps, const struct ks_
         json_pack("{ss ss? sb sn s[] s[]}", "suite", ks_json_text(suite->index, "name"), "summary",
                   ks_json_text(suite->index, "summary"), "quick", given(command, "quick"),
                   "selector", "jobs", "tables");
-    if (ks_client_call(&devices, command, (struct ks_call){.path = "/devices"}, err) ||
+    if (list_devices(&devices, command, err) ||
         plan(steps, command, json_object_get(devices, "items"), err) ||
         ks_suite_queue(report, steps, command, err))
         return -1;

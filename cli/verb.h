@@ -40,6 +40,8 @@ extern const struct ks_verb ks_alerts_verb;
 extern const struct ks_verb ks_fleet_verb, ks_series_verb, ks_tactics_verb;
 extern const struct ks_verb ks_nodes_verb;
 
+extern const struct ks_verb ks_devices_verb, ks_tasks_verb;
+
 /* Takes "--name value" and "--name=value"; a dash in a name stands for an underscore. All
  * that follows "--" is words. */
 int ks_command_parse(struct ks_command *command, const struct ks_verb *verb, char *const *argv,

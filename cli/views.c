@@ -65,9 +65,22 @@ static void write_cell(struct ks_table *table, enum ks_cell cell, const json_t *
         ks_table_cell(table, "%.*s...", ks_view_fitting(text, BRIEF_BYTES - 3), text);
         return;
     case KS_CELL_PLAIN:
+    case KS_CELL_VARYING:
         break;
     }
     ks_table_value(table, value);
+}
+
+static bool varies(const json_t *items, const char *key)
+{
+    const json_t *first = NULL;
+    for (size_t i = 0; i < json_array_size(items); i++) {
+        const json_t *value = lookup(json_array_get(items, i), key);
+        if (!is_blank(value) && first && !json_equal(value, first))
+            return true;
+        first = is_blank(value) ? first : value;
+    }
+    return false;
 }
 
 void ks_view_table(struct ks_buf *out, enum ks_format format, const json_t *items,
@@ -80,6 +93,9 @@ void ks_view_table(struct ks_buf *out, enum ks_format format, const json_t *item
     for (size_t c = 0; columns[c].title; c++)
         for (size_t i = 0; i < count; i++)
             shown |= (uint64_t)!is_blank(lookup(json_array_get(items, i), columns[c].key)) << c;
+    for (size_t c = 0; columns[c].title; c++)
+        if (columns[c].cell == KS_CELL_VARYING && !varies(items, columns[c].key))
+            shown &= ~(UINT64_C(1) << c);
     for (size_t row = 0; row <= count; row++) {
         ks_table_row(&table);
         for (size_t c = 0; columns[c].title; c++) {
@@ -133,5 +149,6 @@ const struct ks_column ks_run_columns[] = {
     {"labels", "labels", KS_CELL_OBJECT},
     {"reason", "reason", KS_CELL_PLAIN},
     {"items/s", "throughput", KS_CELL_NUMBER}, /* a CSV's columns keep their places */
+    {"host", "host", KS_CELL_VARYING},
     {0},
 };

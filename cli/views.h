@@ -13,7 +13,8 @@ enum ks_cell {
     KS_CELL_DATE,
     KS_CELL_OBJECT,
     KS_CELL_SHAPE,
-    KS_CELL_BRIEF /* long text that would push the next column out of sight */
+    KS_CELL_BRIEF,  /* long text that would push the next column out of sight */
+    KS_CELL_VARYING /* text whose column is left out of a table unless it tells items apart */
 };
 
 /* A list ends with a NULL title. The key "a.b" is member b of a. */

@@ -1,6 +1,7 @@
 #include "core/jobspec.h"
 
 #include "core/program.h"
+#include "core/target.h"
 #include "core/text.h"
 
 #include <stdio.h>
@@ -49,6 +50,14 @@ const struct ks_param ks_job_fields[] = {
              "of up to 32 runs"},
     {"busy", KS_P_CHOICE, NULL, "What to do if someone else uses the GPU; by default wait",
      .choices = ks_busy_names},
+    {"target", KS_P_TEXT, NULL,
+     "Which devices of a fleet, by host, model, kind or a node's label, as in "
+     "\"model=H100|H200,rack=7\"",
+     .min = 1, .max = KS_MAX_TARGET_BYTES},
+    {"each", KS_P_BOOL, .help = "Run on every device that matches, rather than on any one"},
+    {"wait_s", KS_P_REAL, NULL,
+     "Seconds to wait while no node could take it; by default 600 with each, and else no limit",
+     .max = KS_WEEK_S},
     {0},
 };
 
@@ -276,6 +285,24 @@ static int parse_rounds(struct ks_jobspec *spec, const json_t *request, struct k
     return ks_json_put(spec->json, "min_rounds", json_integer(spec->min_rounds), err);
 }
 
+static int parse_target(struct ks_jobspec *spec, struct ks_error *err)
+{
+    json_auto_t *terms = json_array();
+    spec->target = ks_json_text(spec->json, "target");
+    spec->each = json_is_true(json_object_get(spec->json, "each"));
+    spec->wait_s = ks_json_real(spec->json, "wait_s");
+    if (ks_target_parse(terms, spec->target, "target", err))
+        return ks_blame(err, "target");
+    size_t own = 0;
+    for (size_t i = 0; i < spec->arm_count; i++)
+        own += spec->arm_specs[i].device || spec->arm_specs[i].devices;
+    if (spec->each && own && own < spec->arm_count)
+        return ks_fail_at(err, "each",
+                          "with each, either no arm names a device, and the job runs on every "
+                          "device, or all do, and it runs on every machine");
+    return 0;
+}
+
 int ks_jobspec_read(struct ks_jobspec *spec, json_t *request, struct ks_error *err)
 {
     *spec = (struct ks_jobspec){.json = json_object()};
@@ -296,7 +323,7 @@ int ks_jobspec_read(struct ks_jobspec *spec, json_t *request, struct ks_error *e
     json_auto_t *arms = NULL;
     if (open_arms(&arms, spec, err) || parse_rounds(spec, request, err) ||
         parse_params(spec, err) || parse_sweep(spec, err) || parse_arms(spec, arms, err) ||
-        parse_labels(spec, err))
+        parse_labels(spec, err) || parse_target(spec, err))
         return -1;
     const json_t *energy = json_object_get(spec->json, "energy");
     spec->energy =

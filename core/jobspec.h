@@ -22,12 +22,14 @@ struct ks_arm_spec {
 struct ks_jobspec {
     json_t *json;       /* canonical, with defaults; owns everything below */
     const char *device; /* of the arms that name none */
+    const char *target; /* as in core/target.h, or NULL */
     struct ks_arm_spec arm_specs[KS_MAX_ARMS];
     json_t *params, *sweep, *arms, *labels;
     int64_t priority, min_rounds, max_rounds;
     double threshold_percent;
     double budget_s, timeout_s; /* NaN where the daemon chooses */
-    bool counters, logs, energy, share_device;
+    double wait_s;              /* likewise */
+    bool counters, logs, energy, share_device, each;
     size_t point_count, arm_count;
 };
 

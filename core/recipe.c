@@ -305,6 +305,8 @@ int ks_recipe_resolve(json_t **out, const json_t *recipes, json_t *params, struc
         return ks_blame(err, "recipe");
     json_t *declarations = json_object_get(recipe, "params");
     bool refused = check_values(values, declarations, params, err);
+    if (!refused && !json_object_get(recipe, "settings"))
+        return json_object_update(params, values) ? ks_fail_memory(err) : 0;
     if (refused || (!(words = json_copy(values)) && ks_fail_memory(err)) ||
         to_words(words, recipe, err) ||
         build(out, json_object_get(recipe, "settings"), declarations, words, err)) {
@@ -344,4 +346,25 @@ json_t *ks_recipes_describe(const json_t *recipes)
                                             describe_params(json_object_get(recipe, "params")))))
             return NULL;
     return json_incref(list);
+}
+
+json_t *ks_recipes_outline(const json_t *recipes)
+{
+    json_auto_t *outlines = json_object();
+    const char *name, *key;
+    json_t *recipe, *value;
+    json_object_foreach ((json_t *)recipes, name, recipe) {
+        json_auto_t *params = json_deep_copy(json_object_get(recipe, "params"));
+        bool placed = true;
+        json_object_foreach (json_object_get(recipe, "paths"), key, value)
+            placed &= json_object_get(json_object_get(recipe, "places"), key) != NULL;
+        json_object_foreach (params, key, value)
+            json_object_del(value, "values");
+        if (placed &&
+            json_object_set_new(outlines, name,
+                                json_pack("{sO sO}", "summary", json_object_get(recipe, "summary"),
+                                          "params", params)))
+            return NULL;
+    }
+    return json_incref(outlines);
 }

@@ -15,4 +15,7 @@ int ks_recipe_resolve(json_t **out, const json_t *recipes, json_t *params, struc
 
 /* A list of names, summaries and parameters. The commands are left out: they may hold secrets. */
 json_t *ks_recipes_describe(const json_t *recipes);
+/* Those that have the paths they need, with only their summaries and parameters, for other nodes.
+ * Resolving against one checks the parameters, and builds no program. */
+json_t *ks_recipes_outline(const json_t *recipes);
 #endif

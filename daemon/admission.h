@@ -1,13 +1,12 @@
 /* Whether a job may be queued, and where. */
 #ifndef KS_ADMISSION_H
 #define KS_ADMISSION_H
-#include "daemon/service.h"
+#include "daemon/targeting.h"
 #include "storage/jobs.h"
 
 struct ks_admission {
     struct ks_jobspec spec;
-    const char *target;   /* as from ks_inventory_place */
-    struct ks_error note; /* likewise */
+    struct ks_placement place;
 };
 
 /* Every check of a job. Clear the job whatever the result. */

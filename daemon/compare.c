@@ -118,7 +118,38 @@ int ks_compare_selections(struct ks_buf *out, struct ks_service *service,
     return failed ? -1 : 0;
 }
 
-static int compare_arms(struct ks_buf *out, struct ks_store *store, int64_t id,
+static int text_order(const char *a, const char *b)
+{
+    return strcmp(a ? a : "", b ? b : "");
+}
+
+static int by_task(const void *left, const void *right)
+{
+    const struct ks_run_head *a = left, *b = right;
+    int order = text_order(a->host, b->host);
+    order = order ? order : ks_order(a->point, b->point);
+    order = order ? order : text_order(a->pairing, b->pairing);
+    return order ? order : ks_order(a->arm, b->arm);
+}
+
+int ks_pair_job(struct ks_pairing *out, size_t *planned, struct ks_list *heads,
+                struct ks_store *store, const struct ks_job *job, const struct ks_jobspec *spec,
+                struct ks_error *err)
+{
+    *planned = ks_jobspec_pair_count(spec) * (size_t)job->task_count;
+    if (*planned > KS_MAX_SELECTED_RUNS)
+        return ks_fail(err, KS_E_INVALID,
+                       "job %lld has %zu pairs and the limit is %d; compare a part, as with "
+                       "base=run.arm=0, test=run.arm=1 and where=job=%lld,host=NAME",
+                       (long long)job->id, *planned, KS_MAX_SELECTED_RUNS, (long long)job->id);
+    if (ks_runs_of_job(heads, store, job->id, err))
+        return -1;
+    if (spec->each)
+        ks_list_sort(heads, by_task);
+    return ks_pair_arms(out, heads, spec->sweep, spec->each, err);
+}
+
+static int compare_arms(struct ks_buf *out, struct ks_store *store, const struct ks_job *job,
                         const struct ks_jobspec *spec, const struct ks_compare_request *request,
                         struct ks_error *err)
 {
@@ -126,21 +157,21 @@ static int compare_arms(struct ks_buf *out, struct ks_store *store, int64_t id,
         return ks_fail(err, KS_E_CONFLICT,
                        "job %lld has one arm, so it holds no comparison; list two arms under "
                        "\"compare\", or use /api/v1/compare with selectors",
-                       (long long)id);
+                       (long long)job->id);
+    struct ks_list heads = KS_LIST(ks_run_schema);
+    struct ks_pairing pairing = {0};
+    size_t planned;
+    bool failed = ks_pair_job(&pairing, &planned, &heads, store, job, spec, err) ||
+                  narrow(&pairing, request->pair, err);
+    ks_list_free(&heads);
     double threshold = request->threshold_percent;
     struct ks_question question = {request->metric,
                                    isnan(threshold) ? spec->threshold_percent : threshold,
-                                   request->pair ? 1 : ks_jobspec_pair_count(spec),
+                                   request->pair ? 1 : planned,
                                    .by_arm = true,
                                    .grouping = request->grouping,
                                    request->max_rows,
                                    request->details};
-    struct ks_list heads = KS_LIST(ks_run_schema);
-    struct ks_pairing pairing = {0};
-    bool failed = ks_runs_of_job(&heads, store, id, err) ||
-                  ks_pair_arms(&pairing, &heads, spec->sweep, err) ||
-                  narrow(&pairing, request->pair, err);
-    ks_list_free(&heads);
     struct ks_comparison comparison = {.question = &question,
                                        .pairing = &pairing,
                                        .arms = spec->arms,
@@ -160,7 +191,7 @@ int ks_compare_job(struct ks_buf *out, struct ks_service *service, int64_t id,
     ks_record_init(&ks_job_schema, &job);
     bool failed = ks_jobs_get(&job, NULL, store, id, err) ||
                   ks_jobspec_parse(&spec, job.spec, err) ||
-                  compare_arms(out, store, id, &spec, request, err);
+                  compare_arms(out, store, &job, &spec, request, err);
     ks_jobspec_clear(&spec);
     ks_record_clear(&ks_job_schema, &job);
     return failed ? -1 : 0;

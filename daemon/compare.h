@@ -29,4 +29,12 @@ int ks_compare_selections(struct ks_buf *out, struct ks_service *service,
 /* Ignores the request's selectors. A running job gives the points that it has. */
 int ks_compare_job(struct ks_buf *out, struct ks_service *service, int64_t id,
                    const struct ks_compare_request *request, struct ks_error *err);
+
+/* Reads a job's runs into `heads` and pairs its arms, within each device if it ran on several.
+ * `planned` is how many pairs the whole job gives. */
+struct ks_job;
+struct ks_pairing;
+int ks_pair_job(struct ks_pairing *out, size_t *planned, struct ks_list *heads,
+                struct ks_store *store, const struct ks_job *job, const struct ks_jobspec *spec,
+                struct ks_error *err);
 #endif

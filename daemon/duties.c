@@ -4,6 +4,7 @@
 #include "daemon/history.h"
 #include "daemon/log.h"
 #include "daemon/models_transfer.h"
+#include "daemon/offers.h"
 #include "daemon/pauses.h"
 #include "daemon/scheduler.h"
 
@@ -16,7 +17,8 @@
 #include <unistd.h>
 
 static const struct ks_duty *const table[] = {
-    &ks_schedule_duty, &ks_webhook_duty, &ks_models_duty, &ks_history_duty, &ks_pauses_duty, NULL,
+    &ks_dispatch_duty, &ks_waiting_duty, &ks_schedule_duty, &ks_webhook_duty,
+    &ks_models_duty,   &ks_history_duty, &ks_pauses_duty,   NULL,
 };
 static const int64_t retry_ns = KS_S;
 

@@ -125,6 +125,8 @@ int ks_inventory_take(struct ks_inventory *out, const struct ks_settings *settin
     *out = (struct ks_inventory){.devices = KS_LIST(ks_device_schema),
                                  .components = KS_LIST(ks_component_schema)};
     ks_host_name(out->host, settings);
+    if (ks_text_is(settings->devices, "none"))
+        return 0;
     if (probe(out, settings, KS_DEVICE_CPU, err) ||
         (reach != KS_REACH_CPU && (probe(out, settings, KS_DEVICE_GPU, err) ||
                                    survey(out, settings, reach == KS_REACH_DEVICES, err))))

@@ -8,6 +8,8 @@
 struct ks_inventory {
     char host[256];
     struct ks_list devices, components;
+    int64_t node;               /* its id in the store, if it has one */
+    size_t losses, losses_told; /* of devices; and how many of them the store knows of */
 };
 
 void ks_host_name(char out[256], const struct ks_settings *settings);
@@ -15,7 +17,8 @@ void ks_host_name(char out[256], const struct ks_settings *settings);
 enum ks_reach { KS_REACH_CPU, KS_REACH_DEVICES, KS_REACH_TOOLS };
 
 /* Probes in children, so a broken driver is a missing component and not a failure. The CPU has no
- * UUID of its own, so it takes the node's (which may be NULL). Clear the result in any case. */
+ * UUID of its own, so it takes the node's (which may be NULL). A hub, whose devices setting is
+ * "none", probes nothing. Clear the result in any case. */
 int ks_inventory_take(struct ks_inventory *out, const struct ks_settings *settings,
                       const char *node_uuid, enum ks_reach reach, struct ks_error *err);
 void ks_inventory_clear(struct ks_inventory *inventory);

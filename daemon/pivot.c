@@ -43,10 +43,11 @@ static int read_job(struct loaded *loaded, int64_t id, bool speedups, struct ks_
         ks_jobs_get(&job, NULL, loaded->store, id, err) || ks_jobspec_parse(&spec, job.spec, err);
     loaded->pivot.job_threshold_percent = failed ? NAN : spec.threshold_percent;
     if (!failed && speedups && spec.arm_count > 1) {
-        failed = ks_runs_of_job(&loaded->base, loaded->store, id, err) ||
-                 ks_pair_arms(&loaded->pairing, &loaded->base, spec.sweep, err);
+        size_t planned;
+        failed =
+            ks_pair_job(&loaded->pairing, &planned, &loaded->base, loaded->store, &job, &spec, err);
         loaded->pivot.pairing = &loaded->pairing;
-        loaded->pivot.pairs_missing = ks_jobspec_pair_count(&spec) - loaded->pairing.count;
+        loaded->pivot.pairs_missing = planned - loaded->pairing.count;
         question->by_arm = true;
         if (isnan(question->threshold_percent))
             question->threshold_percent = spec.threshold_percent;

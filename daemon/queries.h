@@ -13,13 +13,8 @@ int ks_page_reply(json_t **out, json_t *items, int64_t next, struct ks_error *er
 /* For rows that were read with a limit one above the page's; the cursor is the last one's id. Takes
  * over `items`. */
 int ks_page_by_id(json_t **out, json_t *items, struct ks_page page, struct ks_error *err);
-
-int ks_query_devices(json_t **out, struct ks_service *service, struct ks_page page,
-                     struct ks_error *err);
-int ks_query_device_states(json_t **out, struct ks_service *service, struct ks_page page,
-                           struct ks_error *err);
-int ks_query_workloads(json_t **out, struct ks_service *service, struct ks_page page,
-                       struct ks_error *err);
+/* For a list that is held whole; the cursor is a position. Takes over `all`. */
+int ks_page_by_position(json_t **out, json_t *all, struct ks_page page, struct ks_error *err);
 
 /* `table_options` are as in daemon/suite_files.h. */
 int ks_query_suites(json_t **out, const struct ks_param *table_options, struct ks_page page,
@@ -29,7 +24,10 @@ int ks_query_job(json_t **out, struct ks_service *service, int64_t id, struct ks
 /* `state` is an enum ks_job_state, or KS_NULL for all. */
 int ks_query_jobs(json_t **out, struct ks_service *service, int64_t state, struct ks_page page,
                   struct ks_error *err);
-int ks_query_log(json_t **out, struct ks_service *service, int64_t id, struct ks_page page,
-                 struct ks_error *err);
+/* `task` may be KS_NULL for all, as may `state`, an enum ks_task_state. */
+int ks_query_log(json_t **out, struct ks_service *service, int64_t id, int64_t task,
+                 struct ks_page page, struct ks_error *err);
+int ks_query_tasks(json_t **out, struct ks_service *service, int64_t id, int64_t state,
+                   struct ks_page page, struct ks_error *err);
 
 #endif

@@ -5,6 +5,7 @@
 #include "daemon/inventory.h"
 #include "daemon/log.h"
 #include "daemon/models_fetch.h"
+#include "daemon/offers.h"
 #include "daemon/pauses.h"
 #include "daemon/sweep.h"
 #include "daemon/tenancy.h"
@@ -140,11 +141,18 @@ static int measure_points(struct ks_runner *runner, struct ks_task *task, struct
     return failed ? -1 : 0;
 }
 
-static const struct ks_device *free_device(void *context)
+static const struct ks_device *free_device(const struct ks_task *task)
 {
-    struct ks_runner *runner = context;
-    const struct ks_device *found = runner->setup.idle_gpu(runner->setup.context);
-    if (!found || runner->setup.device->kind != KS_DEVICE_GPU)
+    struct ks_runner *runner = task->runner;
+    const struct ks_runner_setup *setup = &runner->setup;
+    const struct ks_device *found = NULL;
+    for (size_t i = 0; !found && i < setup->devices->count; i++) {
+        const struct ks_device *device = ks_list_at(setup->devices, i);
+        struct ks_runner *owner = setup->runner_of(setup->context, device);
+        if (owner && ks_offers_may_move(&task->spec, task->device, device))
+            found = ks_runner_idle_gpu(owner);
+    }
+    if (!found)
         return NULL;
     pthread_mutex_lock(&runner->lock);
     runner->shunned_until_ns = ks_monotonic_ns() + SHUNNED_S * KS_S;

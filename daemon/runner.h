@@ -16,7 +16,6 @@ struct ks_runner_setup {
     void (*job_left)(void *context); /* called after each job, however it went */
     /* Called if a job finds a device gone. That device's runner is then stopped. */
     void (*device_lost)(void *context, const struct ks_device *device, const char *why);
-    const struct ks_device *(*idle_gpu)(void *context); /* of any runner, or NULL */
     struct ks_runner *(*runner_of)(void *context, const struct ks_device *device); /* or NULL */
     void *context;
     struct ks_spool *spool; /* in a fleet */

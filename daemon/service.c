@@ -7,6 +7,7 @@
 #include "daemon/folder.h"
 #include "daemon/models.h"
 #include "daemon/monitor.h"
+#include "daemon/offers.h"
 #include "daemon/presence.h"
 #include "daemon/runner.h"
 #include "daemon/waiters.h"
@@ -101,24 +102,7 @@ int ks_service_open(struct ks_service **out, struct ks_settings *settings, struc
     return -1;
 }
 
-static int note_stranded_jobs(struct ks_service *service, struct ks_error *err)
-{
-    struct ks_buf served = KS_BUF(1 << 20);
-    ks_buf_puts(&served, ",");
-    pthread_mutex_lock(&service->inventory_lock);
-    for (size_t i = 0; i < service->inventory.devices.count; i++) {
-        const struct ks_device *device = ks_list_at(&service->inventory.devices, i);
-        if (device->available)
-            ks_buf_printf(&served, "%s,%s,", ks_device_kind_names[device->kind], device->uuid);
-    }
-    pthread_mutex_unlock(&service->inventory_lock);
-    bool failed = ks_buf_check(&served, "the list of devices", err) ||
-                  ks_queue_note_stranded(service->store, served.data, err);
-    ks_buf_free(&served);
-    return failed ? -1 : 0;
-}
-
-static void wake_runners(struct ks_service *service)
+void ks_service_wake_runners(struct ks_service *service)
 {
     for (size_t i = 0; i < service->runner_count; i++)
         ks_runner_wake(service->runners[i]);
@@ -129,15 +113,6 @@ static void job_left(void *context)
 {
     look_at_jobs(context);
     look_at_queue(context);
-}
-
-static const struct ks_device *idle_gpu(void *context)
-{
-    struct ks_service *service = context;
-    const struct ks_device *found = NULL;
-    for (size_t i = 0; i < service->runner_count && !found; i++)
-        found = ks_runner_idle_gpu(service->runners[i]);
-    return found;
 }
 
 /* Every job asks this first, and so waits here until all runners have been started. */
@@ -161,9 +136,10 @@ static void retire_device(void *context, const struct ks_device *lost, const cha
     ks_error_set(&reason, KS_E_LOST, "%s. Restart the daemon once the GPU is back", why);
     pthread_mutex_lock(&service->inventory_lock);
     device->available = false;
+    service->inventory.losses++;
     (void)ks_text_set(&device->reason, reason.message, &unsaid);
     pthread_mutex_unlock(&service->inventory_lock);
-    (void)note_stranded_jobs(service, &unsaid);
+    (void)ks_offers_review(service, &unsaid);
 }
 
 static int start_runners(struct ks_service *service, struct ks_error *err)
@@ -179,7 +155,6 @@ static int start_runners(struct ks_service *service, struct ks_error *err)
                                         ks_list_at(devices, i),
                                         .job_left = job_left,
                                         .runner_of = runner_of,
-                                        .idle_gpu = idle_gpu,
                                         .device_lost = retire_device,
                                         .context = service,
                                         .spool = ks_presence_spool(service->presence)};
@@ -206,8 +181,8 @@ static void read_news(struct ks_news_item item, void *context)
     bool own = item.topic == KS_NEWS_NODE && (item.id == KS_NULL || item.id == service->node.id);
     if (own)
         ks_presence_nudge(service->presence);
-    if (item.topic == KS_NEWS_QUEUE || own)
-        wake_runners(service);
+    if ((item.topic == KS_NEWS_QUEUE && !ks_store_is_shared(service->store)) || own)
+        ks_service_wake_runners(service);
     if (item.topic == KS_NEWS_JOB)
         ks_waiters_wake(&service->waiters);
     ks_duties_wake(service->duties, item.topic);
@@ -215,11 +190,13 @@ static void read_news(struct ks_news_item item, void *context)
 
 int ks_service_start(struct ks_service *service, struct ks_error *err)
 {
+    service->inventory.node = service->node.id;
+    if (ks_offers_register(service, err))
+        return -1;
     pthread_mutex_lock(&service->lock);
     int status = start_runners(service, err);
     pthread_mutex_unlock(&service->lock);
-    if (status || note_stranded_jobs(service, err) ||
-        ks_duties_start(&service->duties, service, err))
+    if (status || ks_offers_review(service, err) || ks_duties_start(&service->duties, service, err))
         return -1;
     return ks_store_subscribe(service->store, read_news, service, err);
 }
@@ -356,7 +333,7 @@ int ks_service_submit(int64_t *id, bool *replayed, struct ks_service *service, j
         return -1;
     *id = submission.id;
     *replayed = submission.replayed;
-    wake_runners(service);
+    ks_service_wake_runners(service);
     return 0;
 }
 

@@ -18,6 +18,8 @@ bool ks_service_is_idle(struct ks_service *service);
 int ks_service_check(struct ks_service *service, struct ks_error *err);
 void ks_service_free(struct ks_service *service); /* accepts NULL */
 
+void ks_service_wake_runners(struct ks_service *service); /* to look at the queue */
+
 struct ks_store *ks_service_store(struct ks_service *service);
 /* The inventory may be read only between these two, which is to be brief. */
 const struct ks_inventory *ks_service_hold_inventory(struct ks_service *service);

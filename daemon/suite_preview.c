@@ -1,6 +1,7 @@
 #include "daemon/suite_preview.h"
 
 #include "core/text.h"
+#include "daemon/device_queries.h"
 #include "daemon/suite_plan.h"
 #include "daemon/suite_tables.h"
 
@@ -11,16 +12,25 @@ static int read_wishes(json_t **out, const char *workload, const void *device, s
     return *out ? 0 : ks_fail_memory(err);
 }
 
+/* A fleet's names are judged when a job is sent. */
 static int list_devices(json_t **out, struct ks_service *service, const char *wanted,
                         struct ks_error *err)
 {
     struct ks_error note;
     const char *target;
+    json_auto_t *filter = json_pack("{sb}", "distinct", true), *page = NULL;
+    if (ks_query_devices(&page, service, filter, (struct ks_page){KS_NULL, KS_MAX_DISTINCT_DEVICES},
+                         err))
+        return -1;
+    *out = json_incref(json_object_get(page, "items"));
     const struct ks_inventory *inventory = ks_service_hold_inventory(service);
-    bool refused = wanted && ks_inventory_target(&target, &note, inventory, wanted, ~0U, err);
-    *out = ks_list_to_json(&inventory->devices);
+    bool alone = inventory->devices.count;
+    for (size_t i = 0; i < json_array_size(*out); i++)
+        alone &= ks_json_int(json_array_get(*out, i), "node") == inventory->node;
+    bool refused =
+        wanted && alone && ks_inventory_target(&target, &note, inventory, wanted, ~0U, err);
     ks_service_release_inventory(service);
-    return refused ? -1 : *out ? 0 : ks_fail_memory(err);
+    return refused ? -1 : 0;
 }
 
 /* Appends the parameters and labels of each run that the job will have. */

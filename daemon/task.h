@@ -50,7 +50,7 @@ struct ks_task {
 
     bool movable; /* neither it nor an arm names a device */
     /* Optional: another GPU that could start a job now, or NULL. */
-    const struct ks_device *(*free_device)(void *runner);
+    const struct ks_device *(*free_device)(const struct ks_task *task);
     void *runner;
     const struct ks_device *moves_to; /* set when the job gave up waiting, for that one */
 

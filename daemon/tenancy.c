@@ -48,8 +48,7 @@ void ks_tenancy_show_wait(struct ks_task *task, const struct ks_device *device, 
 static int pause_for(struct ks_task *task, int ms, int64_t since_ns, const char *what,
                      struct ks_error *err)
 {
-    if (task->free_device && !task->lease.points_done &&
-        (task->moves_to = task->free_device(task->runner)))
+    if (task->free_device && !task->lease.points_done && (task->moves_to = task->free_device(task)))
         return ks_fail(err, KS_E_BUSY, "the job moves to %s", task->moves_to->name);
     if (poll(&(struct pollfd){task->watch.stop_fd, POLLIN, 0}, 1, ms) > 0)
         return ks_fail(err, KS_E_INTERRUPTED, "interrupted");

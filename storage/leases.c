@@ -14,10 +14,11 @@ int ks_leases_hand_back(struct ks_db *db, int64_t task, const char *why, struct 
     if (!ks_db_is_shared(db))
         return ks_tasks_requeue(db, task, why, err);
     int64_t whole;
-    if (ks_db_int(&whole, db,
-                  "SELECT points_done >= points FROM tasks JOIN jobs ON jobs.id = tasks.job"
-                  " WHERE tasks.id = ?1",
-                  KS_ARGS(ks_int(task)), err))
+    if (ks_db_int(
+            &whole, db,
+            "SELECT points_done * task_count >= points FROM tasks JOIN jobs ON jobs.id = tasks.job"
+            " WHERE tasks.id = ?1",
+            KS_ARGS(ks_int(task)), err))
         return -1;
     if (whole == 1)
         return ks_tasks_end(db, task, NULL, err);

@@ -14,7 +14,9 @@ static int append_log(struct ks_db *db, const struct ks_update *update, struct k
             ks_db_int(&stored, db, "SELECT id FROM job_log WHERE job = ?1 AND at = ?2",
                       KS_ARGS(ks_int(job), ks_int(line->at)), err))
             return -1;
-        if (line->text && stored == KS_NULL && ks_jobs_add_log(db, job, line->at, line->text, err))
+        if (line->text && stored == KS_NULL &&
+            ks_tasks_log(db, update->lease->task, update->lease->attempt, line->at, line->text,
+                         err))
             return -1;
     }
     return 0;
@@ -101,11 +103,14 @@ static int apply_update(struct ks_db *db, void *context, struct ks_error *err)
         return -1;
     if (held == KS_NULL)
         return refuse(db, update, err);
-    if (append_log(db, update, err))
-        return -1;
     for (size_t i = 0; update->runs && i < update->run_count; i++)
         if (ks_runs_insert(db, &update->runs[i], err))
             return -1;
+    /* The log comes after the runs, as it locks the job, which its other tasks then wait for. */
+    if ((update->runs &&
+         ks_tasks_count_runs(db, lease->task, update->runs, update->run_count, err)) ||
+        append_log(db, update, err))
+        return -1;
     if (update->outcome == KS_TASK_RELEASED)
         return release(db, update, err);
     return update->outcome == KS_TASK_ENDS ? ks_tasks_end(db, lease->task, update->error, err) : 0;

@@ -1,6 +1,7 @@
 /* What bears on how to read a verdict. */
 #include "analysis/findings/changes.h"
 
+#include "analysis/pairing.h"
 #include "core/text.h"
 
 #include <math.h>
@@ -119,8 +120,7 @@ void ks_find_methods_differ(struct ks_finding *out, const struct ks_explanation 
     const struct ks_pair *pair = of->pair;
     const char *base = region_of(pair->base), *test = region_of(pair->test);
     if (pair->verdict == KS_INCOMPARABLE || pair->metric > KS_THROUGHPUT || has_import(pair) ||
-        !(ks_pair_has_model(pair) ||
-          ks_text_is(pair->base->head.pairing, pair->test->head.pairing)) ||
+        !(ks_pair_has_model(pair) || ks_runs_are_together(&pair->base->head, &pair->test->head)) ||
         ks_text_is(base, test))
         return;
     ks_buf_printf(

@@ -238,7 +238,7 @@ int ks_grid_verdict(int *verdict, const struct ks_grid *grid, const struct ks_sp
     const struct ks_run_head *const heads[] = {witness(base), witness(test)};
     struct ks_question question = {grid->quantity.metric, grid->pivot->question.threshold_percent,
                                    .family = 1};
-    if (isnan(question.threshold_percent) && ks_text_is(heads[0]->pairing, heads[1]->pairing))
+    if (isnan(question.threshold_percent) && ks_runs_are_together(heads[0], heads[1]))
         question.threshold_percent = grid->pivot->job_threshold_percent;
     struct ks_pair pair;
     if (ks_grid_judge(&pair, grid, heads, &question, true, err))

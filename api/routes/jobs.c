@@ -16,6 +16,15 @@ static const struct ks_param jobs_query[] = {
 static const struct ks_param job_query[] = {
     {"wait", KS_P_REAL, "0", "Seconds to wait for the job to end", .max = 86400}, {0}};
 
+static const struct ks_param log_query[] = {
+    {"task", KS_P_INT, NULL, "Only the lines of this task", .min = 1, .max = 1e15},
+    KS_PAGE_PARAMS,
+    {0}};
+static const struct ks_param tasks_query[] = {
+    {"state", KS_P_CHOICE, NULL, "Only tasks in this state", .choices = ks_task_state_names},
+    KS_PAGE_PARAMS,
+    {0}};
+
 KS_HANDLER(post_job)
 {
     const char *key = request->idempotency_key;
@@ -64,7 +73,15 @@ KS_HANDLER(post_cancel)
 
 KS_HANDLER(get_log)
 {
-    return ks_query_log(&reply->json, request->service, request->id, ks_page_of(request), err);
+    return ks_query_log(&reply->json, request->service, request->id,
+                        ks_json_int(request->query, "task"), ks_page_of(request), err);
+}
+
+KS_HANDLER(get_tasks)
+{
+    int state = ks_text_index(ks_task_state_names, ks_json_text(request->query, "state"));
+    return ks_query_tasks(&reply->json, request->service, request->id, state < 0 ? KS_NULL : state,
+                          ks_page_of(request), err);
 }
 
 static const struct ks_route routes[] = {
@@ -80,7 +97,9 @@ static const struct ks_route routes[] = {
     {"POST", KS_API "/jobs/{id}/cancel", "cancelJob", "Stop a job; its finished points stay",
      KS_SCOPE_SUBMIT, post_cancel, .schema = "Job"},
     {"GET", KS_API "/jobs/{id}/log", "getJobLog", "A job's log, oldest first", KS_SCOPE_READ,
-     get_log, "LogLine", ks_page_query, .paged = true},
+     get_log, "LogLine", log_query, .paged = true},
+    {"GET", KS_API "/jobs/{id}/tasks", "listJobTasks", "A job's tasks: with each, one a device",
+     KS_SCOPE_READ, get_tasks, "Task", tasks_query, .paged = true},
     {0},
 };
 
@@ -90,14 +109,26 @@ static const struct ks_shape shapes[] = {
       {"out_of_memory", "integer", "How many did not fit"},
       {"unsupported", "integer", "How many the device cannot run"},
       {"failed", "integer", "How many failed"}}},
+    {"TaskStates",
+     {{"queued", "integer", "How many of a job's tasks wait"},
+      {"running", "integer", "How many run"},
+      {"succeeded", "integer", "How many gave a result"},
+      {"failed", "integer", "How many ran and gave none"},
+      {"cancelled", "integer", "How many had not ended when the job was cancelled"},
+      {"missed", "integer", "How many were given up, as no device could take them"}}},
     {"JobCheck",
      {{"problems", "[JobProblem",
        "Empty if it would be taken; else the first is what POST /jobs says"},
       {"points", "integer?", "Of its sweep; null while a value is wrong"},
       {"arms", "integer?", "At each point"},
-      {"runs", "integer?", "Points times arms"},
+      {"runs", "integer?", "Points times arms times tasks"},
       {"devices", "[string", "Those of which the first free one would take it, if that is known"},
-      {"note", "string?", "Why auto passes over a GPU"}}},
+      {"note", "string?", "Why auto passes over a GPU, why it would wait, or what each leaves out"},
+      {"tasks", "integer?", "1, or with each one for every device"},
+      {"hosts", "[string", "The machines of those devices; up to 100"},
+      {"matches", "integer?",
+       "How many devices could take it, whether their nodes work now or not"},
+      {"waits", "boolean", "It would be taken, but no node could run it now"}}},
     {"JobProblem",
      {{"field", "string?", "Such as device, params.m, sweep.m, compare[1].precision or labels.x"},
       {"code", "string", "As in a Problem"},

@@ -16,6 +16,7 @@ from pathlib import Path
 from comparisons import comparisons
 from dashboard import dashboard
 from fleet_faults import chaos
+from fleet_queue import queue
 from large_traces import imports, rivals, scale
 from lines import report
 from trends import change_points, otava, outliers
@@ -161,6 +162,7 @@ BENCHMARKS: dict[str, Callable[[Path, Path], None]] = {
         scale,
         rivals,
         dashboard,
+        queue,
         chaos,
         change_points,
         outliers,

@@ -39,11 +39,12 @@ def children(daemon):
 def test_an_idle_gpu_is_read_only_while_somebody_asks(lab):
     set_nvml(lab, sm_mhz=1755, throttle=0x1 | 0x4, hidden_mb=3)
     daemon = lab.start_gpu(gpus=2, exclusive=1)
-    daemon.items("/devices")
+    cpu = daemon.items("/devices")[0]
     assert not has_nvml(daemon.process.pid)
     assert children(daemon) == []
     assert state(daemon, "cpu") == {
-        **{"name": "cpu", "state": "idle", "reason": None, "job": None},
+        **{"name": "cpu", "state": "idle", "reason": None, "job": None, "live": True},
+        **{key: cpu[key] for key in ("uuid", "host", "node", "node_state")},
         **UNKNOWN,
     }
     first = once(daemon, lambda now: now["reading"])

@@ -30,8 +30,9 @@ def fields(daemon, job):
 def test_a_good_job_is_counted_and_placed_but_not_queued(daemon):
     job = {"workload": "gemm", "sweep": {"m": [1, 2, 3], "n": [4, 5]}, "compare": [{}, {"k": 8}]}
     counts = {"problems": [], "points": 6, "arms": 2, "runs": 12, "note": None}
-    assert check(daemon, job) == {**counts, "devices": ["gpu:0", "gpu:1"]}
-    assert check(daemon, {**job, "device": "cpu"}) == {**counts, "devices": ["cpu"]}
+    counts |= {"tasks": 1, "waits": False, "hosts": [daemon.items("/devices")[0]["host"]]}
+    assert check(daemon, job) == {**counts, "devices": ["gpu:0", "gpu:1"], "matches": 2}
+    assert check(daemon, {**job, "device": "cpu"}) == {**counts, "devices": ["cpu"], "matches": 1}
     assert daemon.items("/jobs") == []
 
 

@@ -159,7 +159,7 @@ export function waitOf(job, states) {
   if (job.state !== "running") return null;
   const held = states.find((each) => each.job === job.id);
   if (held) return held.state === "waiting" ? held.reason : null;
-  const other = states.find((each) => each.name === job.device)?.job;
+  const other = states.find((each) => each.name === job.device && each.host === job.host)?.job;
   return other ? `job ${other} is using ${job.device}` : null;
 }
 
@@ -168,6 +168,7 @@ export function waitOf(job, states) {
  * @param {Api.Job} job
  */
 export function deviceText(job) {
+  if ((job.task_count ?? 1) > 1) return `each of ${job.task_count} devices`;
   const { device, devices, compare } = specOf(job);
   const usual = devices ?? job.device ?? (device === "auto" ? "any device" : device);
   const named = (compare.length ? compare : [{}]).map((arm) => arm.devices ?? arm.device ?? usual);

@@ -34,7 +34,7 @@ export class Catalog {
   static async load(signal) {
     const [workloads, devices, description] = await Promise.all([
       getAll("/workloads", {}, signal),
-      getAll("/devices", {}, signal),
+      getAll("/devices", { distinct: true }, signal),
       get("/openapi.json", {}, signal),
     ]);
     return new Catalog(workloads, devices, description.components.schemas.JobRequest);

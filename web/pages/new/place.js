@@ -17,7 +17,7 @@ const SEVERAL = Symbol("several");
  */
 export function placeParam(catalog, key) {
   const all = key === "workload" ? catalog.workloads : catalog.devices;
-  return { name: key, enum: all.map(({ name }) => name) };
+  return { name: key, enum: [...new Set(all.map(({ name }) => name))] };
 }
 
 /**

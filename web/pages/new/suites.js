@@ -45,6 +45,7 @@ function options(catalog, { quick, device, workload }) {
   /** @type {[string, string][]} */
   const devices = catalog.devices
     .filter(({ available }) => available)
+    .filter((each, i, all) => all.findIndex(({ name }) => name === each.name) === i)
     .map((each) => [each.name, deviceLabel(each, each.name)]);
   const engines = catalog.workloads
     .filter(({ params }) => params.some(({ name }) => name === "model"))

@@ -93,19 +93,30 @@ function remarks({ age_ns, state, reason, others, reading, problem }) {
     .join(" ");
 }
 
+/** @param {readonly Api.Device[]} devices */
+export const hostsOf = (devices) => [...new Set(devices.map(({ host }) => host))];
+
+/**
+ * Every node has a gpu:0, so a name alone tells no device.
+ * @param {Api.Device | Api.DeviceState} device
+ */
+export const placeOf = ({ node, name, uuid }) => `${node} ${uuid ?? name}`;
+
 /**
  * @param {Api.Device} device
  * @param {Api.DeviceState} state
+ * @param {boolean} withHost
  */
-export function deviceRow(device, state) {
+export function deviceRow(device, state, withHost) {
+  const name = withHost ? `${device.host} ${device.name}` : device.name;
   const fresh = !isStale(state);
   const taken = fresh && state.state === "idle" && state.shared;
   const shown = figures(device, state);
   const said = remarks(state);
   return h(
     "li",
-    { class: "overview-device", "data-key": device.name },
-    h("div", null, h("strong", null, device.name), " ", h("span", "muted", device.model)),
+    { class: "overview-device", "data-key": name },
+    h("div", null, h("strong", null, name), " ", h("span", "muted", device.model)),
     h(
       "div",
       "row",

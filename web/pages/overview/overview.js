@@ -10,7 +10,7 @@ import { heading, panel } from "../../ui/layout.js";
 import { note } from "../../ui/states.js";
 import { inTurn, stalled } from "../jobs/controls.js";
 import { readDefaults } from "../jobs/describe.js";
-import { deviceRow, missingComponents } from "./devices.js";
+import { deviceRow, hostsOf, missingComponents, placeOf } from "./devices.js";
 import { firstSteps } from "./first.js";
 import { importRows, lastImport } from "./imports.js";
 import { loadQueue, queueRows } from "./queue.js";
@@ -93,9 +93,12 @@ class Overview {
       this.#offerFirstSteps(!run && !queue.length),
     ]);
     this.#queue = queue;
-    const rows = this.#inventory.flatMap((device) =>
-      states.filter(({ name }) => name === device.name).map((state) => deviceRow(device, state)),
-    );
+    const several = hostsOf(this.#inventory).length > 1;
+    const byPlace = new Map(states.map((state) => [placeOf(state), state]));
+    const rows = this.#inventory.flatMap((device) => {
+      const state = byPlace.get(placeOf(device));
+      return state ? [deviceRow(device, state, several)] : [];
+    });
     this.devices.show(list(rows), !queue.length && "No job is running or queued");
     this.queue.show(queue.length > 0 && queueRows(queue, states, this.refresh), queueSize(queue));
     this.#showEnded();
@@ -158,18 +161,24 @@ export async function overviewPage({ signal, reload }) {
   await view.refresh();
   void poll(signal, POLL_MS, view.refresh, (error) => fill(halt, stalled(error)));
   trouble.addEventListener("back", reload, { signal }); // a restart can change the devices
+  const hosts = hostsOf(items);
   const stuck = !items.some(({ available }) => available);
   return [
     heading(
       "Overview",
-      items[0]?.host && `Host ${items[0].host}`,
+      hosts.length > 1 ? `${hosts.length} hosts` : hosts[0] && `Host ${hosts[0]}`,
       h("a", { class: "button", href: "#/import" }, icon("upload"), "Import"),
       h("a", { class: "button", href: "#/new" }, icon("plus"), "New job"),
     ),
     halt,
     stuck &&
       view.first.hidden &&
-      note("warning", "No device here takes jobs. Each says why below."),
+      note(
+        "warning",
+        items.length
+          ? "No device here takes jobs. Each says why below."
+          : "No node with devices has joined yet.",
+      ),
     view.first,
     view.devices.element,
     view.queue.element,
