@@ -9,6 +9,7 @@
 
 /* Reading a run's head is about as much work as reading so many of its rows. */
 enum { ROWS_A_HEAD = 200, MAX_NAME_BYTES = 4 << 20 };
+enum { MAX_ROWS = 5000000 }; /* of which a request may hold about 1 GB */
 
 int ks_trend_value(json_t **out, struct ks_history *history, const struct ks_history_run *run,
                    const char *key, struct ks_error *err)
@@ -48,6 +49,11 @@ int ks_trend_prefetch(struct ks_history *history, const struct ks_trend_run *run
 static int read_layers(json_t **tactics, json_t **times, struct ks_trend_walk *walk, int64_t id,
                        struct ks_error *err)
 {
+    if (walk->rows_read > MAX_ROWS)
+        return ks_fail(err, KS_E_INVALID,
+                       "a series' runs have more than the limit of %d layers and tactics to read; "
+                       "shorten it with since",
+                       MAX_ROWS);
     struct ks_run run;
     ks_run_init(&run);
     bool failed = ks_runs_get(&run, walk->store, id,

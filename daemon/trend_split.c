@@ -236,7 +236,8 @@ static int read_keys(json_t *out, const char *text, struct ks_error *err)
 
 int ks_trend_check_key(const char *key, const char *what, struct ks_error *err)
 {
-    if (*key && (!ks_selector_key_is_reserved(key) || ks_text_starts(key, "env.")))
+    bool of_software = ks_text_starts(key, "env.") && !ks_text_is(key, "env.host");
+    if (*key && (of_software || !ks_selector_key_is_reserved(key)))
         return 0;
     return ks_fail_at(err, what, "%s takes a label, env.KEY or file, and \"%.80s\" is none", what,
                       key);

@@ -17,6 +17,7 @@ from comparisons import comparisons
 from dashboard import dashboard
 from fleet_faults import chaos
 from fleet_queue import queue
+from history import history
 from large_traces import imports, rivals, scale
 from lines import report
 from trends import change_points, otava, outliers
@@ -164,6 +165,7 @@ BENCHMARKS: dict[str, Callable[[Path, Path], None]] = {
         dashboard,
         queue,
         chaos,
+        history,
         change_points,
         outliers,
         otava,

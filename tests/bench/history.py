@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import os
 import shutil
 import statistics
 import tempfile
@@ -17,7 +18,7 @@ from urllib.parse import urlencode
 
 from large_run import write_large_run
 from lines import report
-from nights import GPUS_A_HOST, Store, add_nights, gpu_uuid
+from nights import GPUS_A_HOST, PARTS, Store, add_nights, gpu_uuid
 
 import postgres
 from harness import API, Daemon, Json
@@ -78,8 +79,13 @@ def fill(build: Path, folder: Path, url: str | None, gpus: int, days: int) -> No
             postgres.sql(url, "VACUUM ANALYZE")  # as autovacuum would have over the months
 
 
+def cpu_ms(daemon: Daemon) -> float:
+    fields = Path(f"/proc/{daemon.process.pid}/stat").read_text().rpartition(")")[2].split()
+    return 1000 * (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
 def timed(daemon: Daemon, what: str, path: str, least: int, **query: object) -> None:
-    times_ms = []
+    times_ms, cpu_before = [], cpu_ms(daemon)
     for _ in range(TIMES):
         began = time.monotonic()
         reply = daemon.request("GET", f"{API}{path}?{urlencode(query)}")
@@ -89,6 +95,7 @@ def timed(daemon: Daemon, what: str, path: str, least: int, **query: object) -> 
     figure = (
         f"{median:.0f} ms ({min(times_ms):.0f} to {max(times_ms):.0f}; first {times_ms[0]:.0f})"
     )
+    figure += f", CPU {(cpu_ms(daemon) - cpu_before) / TIMES:.0f}"
     figure += f", {count} items" if reply.status == 200 else f", status {reply.status}"
     report(
         f"  {what}",
@@ -114,7 +121,6 @@ def queries(daemon: Daemon, gpus: int) -> None:
 
 def table_bytes(url: str) -> dict[str, int]:
     """With TOAST and indexes."""
-    postgres.sql(url, "VACUUM")
     sizes = "SELECT relname, pg_total_relation_size(relid) FROM pg_stat_user_tables"
     return dict(postgres.sql(url, sizes))
 
@@ -135,6 +141,7 @@ def model_bytes(build: Path, folder: Path, url: str, gpus: int = 50, days: int =
         add_nights(store, seeds, gpus, days)
     with serve(build, folder, url, "cpu") as daemon:
         await_index(daemon, url)
+    postgres.sql(url, "VACUUM")
     report_bytes("a traced model's run", before, table_bytes(url), gpus * days)
 
 
@@ -177,6 +184,11 @@ def on_postgresql(build: Path, folder: Path, gpus: int, days: int) -> None:
         with serve(build, folder, url, "cpu") as daemon:
             queries(daemon, gpus)
         report_bytes("a built-in run", {}, table_bytes(url), gpus * days * len(JOBS))
+        counts = [f"(SELECT COUNT(*) FROM {part} WHERE run <= {len(JOBS)})" for part in PARTS]
+        (rows,) = postgres.sql(url, f"SELECT {', '.join(counts)}")
+        print(
+            "    rows a run: " + ", ".join(f"{p} {n / len(JOBS):.1f}" for p, n in zip(PARTS, rows))
+        )
     with postgres.Postgres() as server, tempfile.TemporaryDirectory() as scratch:
         model_bytes(build, Path(scratch), server.new_database())
 

@@ -5,6 +5,7 @@ import io
 import json
 import random
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -269,3 +270,15 @@ def test_the_client_draws_a_series_and_its_command_answers(cpu, shared_lab, step
     assert len(as_csv.splitlines()) == 101
     store(cpu, [run("escape", 0, 5, host="\x1b[2J")])
     assert "\x1b" not in shared_lab.client(cpu, "series", "workload=escape").stdout
+
+
+def test_a_damaged_index_says_so_and_is_built_again_as_the_manual_has_it(lab):
+    daemon = lab.start()
+    store(daemon, [run("mend", night, 1e6 * factor) for night, factor in enumerate(noise(6, 40))])
+    whole = series(daemon, "")
+    lab.sql("UPDATE history_chunks SET data = substr(data, 1, 70)")
+    assert_refused(daemon.ask("/series"), 500, "damaged")
+    manual = (Path(__file__).parents[2] / "docs/history.md").read_text()
+    for statement in manual.partition("BEGIN;")[2].partition("COMMIT;")[0].strip().splitlines():
+        lab.sql(statement)
+    assert series(daemon, "") == whole
