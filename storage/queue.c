@@ -103,9 +103,8 @@ static int apply_update(struct ks_db *db, void *context, struct ks_error *err)
         return -1;
     if (held == KS_NULL)
         return refuse(db, update, err);
-    for (size_t i = 0; update->runs && i < update->run_count; i++)
-        if (ks_runs_insert(db, &update->runs[i], err))
-            return -1;
+    if (update->runs && ks_runs_insert_all(db, update->runs, update->run_count, err))
+        return -1;
     /* The log comes after the runs, as it locks the job, which its other tasks then wait for. */
     if ((update->runs &&
          ks_tasks_count_runs(db, lease->task, update->runs, update->run_count, err)) ||

@@ -4,8 +4,9 @@
 #include "storage/nodes.h"
 #include "storage/runs.h"
 #include "storage/schema.h"
-#include "tests/unit/support.h"
+#include "tests/unit/stores.h"
 
+#include <math.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,29 +14,25 @@
 
 static const struct ks_device cpu = {
     .name = "cpu", .uuid = "CPU-1", .model = "any", .kind = KS_DEVICE_CPU};
-static char folder[32];
+static struct test_store place;
 static struct ks_store *store;
 static struct ks_jobspec spec;
+static struct ks_member node;
 static int64_t device_id;
 
 static int set_up(__attribute__((unused)) void **state)
 {
     json_auto_t *request = parse("{'workload':'gemm','compare':[{},{}]}");
-    struct ks_member node = {.host = "host"};
-    snprintf(folder, sizeof folder, "/tmp/kernscope-test-XXXXXX");
-    return !mkdtemp(folder) || ks_store_open(&store, folder, NULL, &err) ||
-           ks_nodes_join(store, &node, &err) ||
+    node = (struct ks_member){.host = "host"};
+    return open_test_store(&store, &place) || ks_nodes_join(store, &node, &err) ||
            ks_queue_add_device(&device_id, store, node.id, &cpu, &err) ||
            ks_jobspec_parse(&spec, request, &err);
 }
 
 static int tear_down(__attribute__((unused)) void **state)
 {
-    char path[64];
     ks_jobspec_clear(&spec);
-    ks_store_close(store);
-    snprintf(path, sizeof path, "%s/kernscope.db", folder);
-    return unlink(path) || rmdir(folder);
+    return remove_test_store(store, &place);
 }
 
 static struct ks_lease claim_new_job(void)
@@ -76,7 +73,7 @@ static void assert_stored(int64_t id, size_t runs, int64_t points)
 TEST(the_arms_of_a_point_commit_together)
 {
     struct ks_lease lease = claim_new_job();
-    assert_fails(commit_point(&lease, 1), KS_E_FAILED, "UNIQUE");
+    assert_fails(commit_point(&lease, 1), KS_E_FAILED, *place.url ? "unique" : "UNIQUE");
     assert_stored(lease.job, 0, 0);
     assert_ok(commit_point(&lease, 2));
     assert_stored(lease.job, 2, 1);
@@ -85,7 +82,8 @@ TEST(the_arms_of_a_point_commit_together)
 TEST(an_earlier_attempt_or_a_cancelled_job_cannot_write)
 {
     struct ks_lease stale = claim_new_job(), fresh = {.length_ns = KS_S};
-    assert_ok(ks_nodes_join(store, &(struct ks_member){.host = "renamed"}, &err) ||
+    node.host = "renamed";
+    assert_ok(ks_nodes_join(store, &node, &err) ||
               ks_queue_claim(&fresh, store, &cpu, device_id, &err));
     assert_true(fresh.job == stale.job && fresh.attempt == stale.attempt + 1);
     assert_fails(commit_point(&stale, 2), KS_E_CONFLICT, "no longer");
@@ -183,12 +181,53 @@ TEST(a_refused_write_does_not_spoil_those_committed_with_it)
     assert_int_equal(count, THREADS * WRITES / 2);
 }
 
+static int ignore_a_failure(struct ks_db *db, void *unused, struct ks_error *failure)
+{
+    (void)unused;
+    return write_token(db, &(bool){false}, failure) ||
+           !ks_db_run(db, "nonsense", KS_NO_ARGS, failure);
+}
+
+/* PostgreSQL cannot commit after a failed statement, and SQLite can. */
+TEST(a_write_succeeds_only_if_it_was_stored)
+{
+    int64_t count;
+    bool stored = !ks_store_write(store, ignore_a_failure, NULL, &err);
+    assert_ok(ks_store_read(store, count_tokens, &count, &err));
+    assert_int_equal(count, stored);
+}
+
+TEST(text_that_is_not_utf8_comes_back_mended_and_infinity_as_it_is)
+{
+    struct ks_run run = make_run(1, "{}", "p", NULL, 0), loaded;
+    struct ks_kernel *kernel = ks_list_add(&run.kernels, &err);
+    bool known;
+    ks_run_init(&loaded);
+    kernel->name = strdup("cut \xC3");
+    run.head.host = strdup("\xFF host");
+    run.head.throughput = INFINITY;
+    assert_ok(ks_runs_import(store, &run, &known, 1, &err) ||
+              ks_runs_get(&loaded, store, run.head.id, KS_WITH(KS_PART_KERNELS), &err));
+    assert_string_equal(loaded.head.host, "? host");
+    assert_string_equal(((struct ks_kernel *)loaded.kernels.items)->name, "cut ?");
+    assert_true(isinf(loaded.head.throughput) && isnan(loaded.head.tflops));
+    ks_run_clear(&run);
+    ks_run_clear(&loaded);
+}
+
 TEST(migrations_run_once_in_order_and_all_or_nothing)
 {
-    const char *steps[] = {"CREATE TABLE t (a); INSERT INTO t VALUES (1)", NULL, NULL, NULL};
+    const char *steps[] = {"CREATE TABLE t (a INTEGER); INSERT INTO t VALUES (1)", NULL, NULL,
+                           NULL};
     struct ks_db *db;
     int64_t value;
-    assert_ok(ks_db_open(&db, ":memory:", true, &err) || ks_migrate(db, steps, &err));
+    struct ks_link link = {.url = place.url};
+    if (*place.url)
+        assert_ok(ks_db_connect(&db, &link, false, &err) ||
+                  ks_db_script(db, "CREATE SCHEMA empty; SET search_path = empty", &err));
+    else
+        assert_ok(ks_db_open(&db, ":memory:", true, &err));
+    assert_ok(ks_migrate(db, steps, &err));
     steps[1] = "UPDATE t SET a = a * 10";
     steps[2] = "nonsense";
     assert_fails(ks_migrate(db, steps, &err), KS_E_FAILED, "format version 3");
@@ -211,6 +250,9 @@ int main(void)
         cmocka_unit_test_setup_teardown(every_field_of_a_run_comes_back, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_refused_write_does_not_spoil_those_committed_with_it,
                                         set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_write_succeeds_only_if_it_was_stored, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(
+            text_that_is_not_utf8_comes_back_mended_and_infinity_as_it_is, set_up, tear_down),
         cmocka_unit_test_setup_teardown(migrations_run_once_in_order_and_all_or_nothing, set_up,
                                         tear_down),
     };

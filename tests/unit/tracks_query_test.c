@@ -1,6 +1,6 @@
 #include "daemon/tracks.h"
 #include "storage/runs.h"
-#include "tests/unit/support.h"
+#include "tests/unit/stores.h"
 
 #include <pthread.h>
 #include <semaphore.h>
@@ -10,14 +10,14 @@
 
 enum { BLOCKS = 4, CLIENTS = 5, AT_ONCE = 3 };
 
-static char folder[] = "/tmp/kernscope-test-XXXXXX";
+static struct test_store place;
 static struct ks_store *store;
 static sem_t arrived, released;
 
 static int set_up(__attribute__((unused)) void **state)
 {
     struct ks_run run = make_run(1, "{}", "p", NULL, 0);
-    bool known, failed = !mkdtemp(folder) || ks_store_open(&store, folder, NULL, &err);
+    bool known, failed = open_test_store(&store, &place);
     for (int64_t ns = 0; !failed && ns < BLOCKS; ns++)
         failed = ks_events_pack(
             &run.timeline, &(struct ks_event){.name = "k", .start_ns = ns, .end_ns = ns}, 1, &err);
@@ -28,10 +28,7 @@ static int set_up(__attribute__((unused)) void **state)
 
 static int tear_down(__attribute__((unused)) void **state)
 {
-    char path[64];
-    ks_store_close(store);
-    snprintf(path, sizeof path, "%s/kernscope.db", folder);
-    return unlink(path) || rmdir(folder);
+    return remove_test_store(store, &place);
 }
 
 static int query(bool (*abandoned)(void *), void *context, struct ks_error *why)
