@@ -223,6 +223,12 @@ need_fuzz_tools() {
     need_packages "llvm-symbolizer-$major:llvm-$major" || echo "Going on without names in reports." >&2
 }
 
+# Debian keeps the server out of PATH. The tests start their own, and never use the package's.
+need_postgres() {
+    is_present initdb || compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null ||
+        need_packages initdb:postgresql
+}
+
 need_browser() {
     [[ -n ${KERNSCOPE_CHROMIUM:-} ]] || need_packages chromium:chromium
     need_packages curl:curl /usr/share/fonts/truetype/dejavu:fonts-dejavu-core

@@ -20,6 +20,7 @@ from fleet_queue import queue
 from history import history
 from large_traces import imports, rivals, scale
 from lines import report
+from shared_store import shared_store
 from trends import change_points, otava, outliers
 
 from harness import API, Daemon, Json, clean_environment
@@ -164,6 +165,7 @@ BENCHMARKS: dict[str, Callable[[Path, Path], None]] = {
         rivals,
         dashboard,
         queue,
+        shared_store,
         chaos,
         history,
         change_points,

@@ -230,6 +230,8 @@ def test_uploads_are_capped_in_size_and_number_and_leave_nothing(lab):
 
 def test_a_full_disk_fails_the_upload_alone(lab, monkeypatch):
     """A limit on the size of files stands for it. Python ignores its signal, and hands that on."""
+    if lab.url:
+        pytest.skip("only SQLite has a file")
     popen = subprocess.Popen
     monkeypatch.setattr(subprocess, "Popen", lambda *a, **k: popen(*a, **k, restore_signals=False))
     assert signal.getsignal(signal.SIGXFSZ) == signal.SIG_IGN

@@ -117,7 +117,9 @@ def test_a_full_server_is_away_but_one_connection_is_enough(build, tmp_path, ser
         with ThreadPoolExecutor(16) as pool:
             assert {reply.status for reply in pool.map(daemon.ask, ["/runs"] * 64)} == {200}
         refusal = lab.command("token", "list", "--json")
-        assert (refusal.returncode, "store_unavailable" in refusal.stdout) == (1, True), refusal.stdout
+        assert (refusal.returncode, "store_unavailable" in refusal.stdout) == (1, True), (
+            refusal.stdout
+        )
         sql(url, f"SELECT pg_terminate_backend(pid, 5000) {OURS}")
         assert_refused(daemon.ask("/runs"), 503, "too many connections")
         sql(admin, "ALTER USER rationed CONNECTION LIMIT -1")
