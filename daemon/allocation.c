@@ -1,6 +1,7 @@
 #include "daemon/allocation.h"
 
 #include "core/text.h"
+#include "daemon/log.h"
 
 #include <stdlib.h>
 
@@ -65,6 +66,10 @@ int ks_allocation_narrow(struct ks_inventory *inventory, const struct ks_setting
         return -1;
     if (has_available(&inventory->devices, true))
         return 0;
+    for (size_t i = 0; i < inventory->devices.count; i++) {
+        const struct ks_device *device = ks_list_at(&inventory->devices, i);
+        ks_log("%s is not available: %s", device->name, device->reason);
+    }
     return ks_fail(err, KS_E_FAILED,
                    "until_idle finds none of the allocated devices usable; `kernscope doctor` says "
                    "why, and --devices cpu takes the CPU's jobs instead");

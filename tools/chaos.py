@@ -28,8 +28,11 @@ from harness import API, Daemon, Json
 from postgres import Postgres, sql
 
 ROUNDS = 3
-BEYOND_GRACE_BEATS = 16  # a node that is gone so long loses its job, even just after an outage
+LONGEST_BEATS = 200  # of a long fault, in case no daemon is left to notice it
 FAULTS = ("pause", "kill", "crash database", "long pause", "long kill", "stop database", "wipe")
+HELD = """SELECT tasks.id FROM tasks JOIN devices ON devices.id = device
+    JOIN nodes ON nodes.id = node WHERE host = %s AND state = 'running'"""
+UNFINISHED = "SELECT id FROM tasks WHERE id = ANY(%s) AND state <> 'done'"
 ENDING = "text ~ '^(succeeded|failed|cancelled)(:|$)'"
 
 
@@ -69,6 +72,7 @@ def places_of(number: int) -> list[tuple[int, int]]:
 class Node:
     def __init__(self, build: Path, folder: Path, url: str, heartbeat_s: float) -> None:
         self.program, self.folder = build / "kernscope", folder
+        self.url, self.heartbeat_s = url, heartbeat_s
         self.flags = [
             *("--store", url, "--node-name", folder.name, "--heartbeat-s", str(heartbeat_s)),
             *("--devices", "cpu", "--lock-dir", str(folder), "--scratch", str(folder)),
@@ -83,17 +87,28 @@ class Node:
     def is_well(self) -> bool:
         return not self.fault or self.fault.done()
 
+    def stay_away(self, fault: str, seconds: float) -> None:
+        """A long fault lasts until another node has finished this one's job."""
+        time.sleep(seconds)
+        held: list[int] = []
+        for _ in range(LONGEST_BEATS if "long" in fault else 0):
+            with contextlib.suppress(psycopg.OperationalError):
+                held = held or [task for (task,) in sql(self.url, HELD, self.folder.name)]
+                if not held or not sql(self.url, UNFINISHED, held):
+                    return
+            time.sleep(self.heartbeat_s)
+
     def suffer(self, fault: str, seconds: float) -> None:
         assert self.daemon
         if "pause" in fault:
             self.daemon.process.send_signal(signal.SIGSTOP)
-            time.sleep(seconds)
+            self.stay_away(fault, seconds)
             self.daemon.process.send_signal(signal.SIGCONT)
             return
         self.daemon.stop(signal.SIGKILL)
         if fault == "wipe":
             shutil.rmtree(self.daemon.data)
-        time.sleep(seconds)
+        self.stay_away(fault, seconds)
         self.start()
 
 
@@ -140,7 +155,7 @@ class Trial:
             self.submit(number, chance)
 
     def strike(self, fault: str, chance: random.Random, pool: ThreadPoolExecutor) -> None:
-        beats = BEYOND_GRACE_BEATS if "long" in fault else chance.uniform(0.5, 3)
+        beats = chance.uniform(0.5, 3)
         node = chance.choice(self.nodes)
         if "database" in fault:
             self.server.stop(crash="crash" in fault)

@@ -174,30 +174,29 @@ def test_a_commit_whose_answer_is_lost_is_stored_once(fleet, link, write):
 
 
 @pytest.fixture
-def queued(fleet):
-    """A job that waits for node a, which is stopped."""
-    daemon = fleet.lab("a").start()
+def queued(fleet, link):
+    """Node a, which is drained behind its back, and a job that another daemon has accepted."""
+    other = fleet.lab("b").start()
+    daemon = fleet.lab("a").start("--store", link.url, *BRISK)
     fleet.sql("UPDATE nodes SET drained_at = 1")
-    job = daemon.submit(sweep())
-    daemon.stop()
-    fleet.sql("UPDATE nodes SET drained_at = NULL")
-    return job
+    return daemon, other.submit(sweep())
 
 
 def test_a_claim_whose_answer_is_lost_is_not_leaked(fleet, link, queued):
     link.lose_commit_after = b"attempt + 1"
-    assert_whole(fleet.lab("a").start("--store", link.url, *BRISK), queued, attempts=2)
+    fleet.sql("UPDATE nodes SET drained_at = NULL WHERE host = 'a'")
+    assert_whole(*queued, attempts=2)
     assert fleet.sql("SELECT crashes FROM tasks") == [(0,)]
 
 
 def test_a_job_that_could_not_be_loaded_is_queued_again(fleet, link, queued):
+    daemon, job = queued
     link.cut_at = b"AS attempts"
-    lab = fleet.lab("a")
-    daemon = lab.start("--store", link.url, *BRISK)
-    eventually(lambda: spooled(lab), "it has given the job back")
+    fleet.sql("UPDATE nodes SET drained_at = NULL WHERE host = 'a'")
+    eventually(lambda: spooled(fleet.lab("a")), "it has given the job back")
     link.open = True
     eventually(lambda: daemon.ask("/nodes").status == 200, "the database is back")
-    assert_whole(daemon, queued, attempts=2)
+    assert_whole(daemon, job, attempts=2)
 
 
 @pytest.mark.parametrize("comes_back", [True, False])
