@@ -83,6 +83,19 @@ def test_sides_pair_as_if_the_runs_had_been_listed(cpu):
     assert len(table["rows"]) == 2
 
 
+def test_history_follows_it(cpu):
+    for day in (1, 2, 3):
+        add_run(cpu, 10, {"line": 1}, day)
+    name(cpu, "early", "line=1,until=2026-03-03")
+    assert (
+        cpu.get("/series", where="@early")["items"]
+        == (cpu.get("/series", where="line=1,until=2026-03-03")["items"])
+    )
+    assert (
+        cpu.get("/series", where="@early")["items"] != cpu.get("/series", where="line=1")["items"]
+    )
+
+
 def test_an_unknown_name_is_an_error_everywhere(cpu):
     run = add_run(cpu, 10, {"m": 7})
     name(cpu, "stable", run)

@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from boards import send
 from runfiles import file_of, head, stored
 from tabs import MARKUP
 
@@ -199,6 +200,19 @@ def test_a_mangled_address_gives_a_message(daemon, visit):
     expect(filter_field(tab)).to_have_accessible_description(
         'since must be a date such as 2026-03-01 or 2026-03-01T12:00:00Z, not "soon".'
     )
+
+
+def test_a_baseline_stays_in_the_filter(daemon, visit):
+    send(daemon, "POST", "/baselines", {"name": "v1", "selector": "m=30"})
+    tab = visit(daemon, "#/runs")
+    filter_field(tab).fill("@v1")
+    filter_field(tab).press("Enter")
+    expect_runs(tab, 60, 59)
+    link(tab, "precision=fp32, 1 run").click()
+    expect_runs(tab, 59)
+    assert tab.query == {"where": "@v1,precision=fp32"}
+    link(tab, "Remove @v1").click()
+    expect(filter_field(tab)).to_have_value("precision=fp32")
 
 
 def test_ticked_runs_are_labelled(lab, visit):

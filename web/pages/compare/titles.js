@@ -16,9 +16,9 @@ const MAX_KEYS = 2;
  * @param {[string, string | null]} term
  */
 const isAddress = ([key, value]) =>
-  (value === null && !isBaseline([key, value])) ||
-  key === "run.arm" ||
-  (/^(since|until)$/.test(key) && /\.\d{3}Z$/.test(value));
+  value === null
+    ? !isBaseline([key, value])
+    : key === "run.arm" || (/^(since|until)$/.test(key) && /\.\d{3}Z$/.test(value));
 
 /** @param {string} selector */
 function selectorName(selector) {
