@@ -67,13 +67,13 @@ int ks_alert_acknowledge(int64_t *count, struct ks_service *service, int64_t id,
                                  ks_json_text(fields, "note"), err);
 }
 
-/* A run id or a baseline names runs that exist, so it would silence every alert. */
+/* A run id, a baseline or an end in time would silence every alert. */
 int ks_alert_watch(struct ks_service *service, const char *text, struct ks_error *err)
 {
     struct ks_selector selector;
     if (ks_selector_parse(&selector, text, "where", err))
         return ks_blame(err, "where");
-    if (selector.run_id != KS_NULL || selector.baseline_count)
+    if (selector.run_id != KS_NULL || selector.baseline_count || selector.until_ns != KS_NULL)
         return ks_fail_at(err, "where",
                           "where must be able to match later runs, as branch=main does");
     return ks_alerts_watch(ks_service_store(service), text, err);

@@ -3,6 +3,7 @@
 #include "daemon/alerts.h"
 #include "daemon/history.h"
 #include "daemon/log.h"
+#include "storage/store.h"
 #include "daemon/models_transfer.h"
 #include "daemon/offers.h"
 #include "daemon/pauses.h"
@@ -17,8 +18,7 @@
 #include <unistd.h>
 
 static const struct ks_duty *const table[] = {
-    &ks_dispatch_duty, &ks_waiting_duty, &ks_schedule_duty, &ks_webhook_duty,
-    &ks_models_duty,   &ks_history_duty, &ks_pauses_duty,   NULL,
+    &ks_dispatch_duty, &ks_waiting_duty, &ks_schedule_duty, &ks_webhook_duty, &ks_models_duty, &ks_history_duty, &ks_pauses_duty, &ks_alert_duty, NULL,
 };
 static const int64_t retry_ns = KS_S;
 
@@ -81,9 +81,10 @@ int ks_duties_start(struct ks_duties **out, struct ks_service *service, struct k
 
 void ks_duties_wake(struct ks_duties *duties, enum ks_topic topic)
 {
-    for (size_t i = 0; i < duties->started; i++)
-        if (duties->posts[i].duty->topics & 1U << topic)
-            eventfd_write(duties->posts[i].wake_fd, 1);
+    bool local = !ks_store_is_shared(ks_service_store(duties->service));
+    for (const struct post *post = duties->posts; post < duties->posts + duties->started; post++)
+        if (post->duty->topics & (1U << topic | (local ? KS_LOCAL_NEWS(topic) : 0)))
+            eventfd_write(post->wake_fd, 1);
 }
 
 void ks_duties_stop(struct ks_duties *duties)

@@ -5,6 +5,9 @@
 #include "daemon/service.h"
 #include "storage/news.h"
 
+/* Among a duty's topics: one that wakes it only where the store is SQLite. */
+#define KS_LOCAL_NEWS(topic) (1U << (KS_TOPICS + (topic)))
+
 struct ks_duty {
     const char *name; /* as in "cannot NAME" */
     unsigned topics;  /* 1 << enum ks_topic, for the news that wakes it */

@@ -143,19 +143,23 @@ int ks_alerts_record(struct ks_store *store, const struct ks_alert_findings *fin
     return ks_store_write(store, record, (void *)findings, err);
 }
 
-int ks_alerts_unchecked_runs(struct ks_ints *out, struct ks_store *store, int64_t limit,
+#define KS_RECORD struct ks_unchecked_run
+static const struct ks_field unchecked_fields[] = {KS_FIELD(id, KS_F_INT), KS_FIELD(device, KS_F_TEXT)};
+const struct ks_schema ks_unchecked_run_schema = KS_SCHEMA("UncheckedRun", KS_RECORD, unchecked_fields);
+
+int ks_alerts_unchecked_runs(struct ks_list *out, struct ks_store *store, int64_t limit,
                              struct ks_error *err)
 {
-    struct statement it = {"SELECT run FROM unchecked_runs ORDER BY run LIMIT ?1",
-                           KS_ARGS(ks_int(limit)), ks_db_push_int, out};
-    return ks_store_read(store, run, &it, err);
+    return ks_store_select(out, store,
+                           "runs WHERE id IN (SELECT run FROM unchecked_runs ORDER BY run LIMIT ?1) ORDER BY id",
+                           &KS_ARGS(ks_int(limit)), err);
 }
 
 struct turn {
     int64_t *wait_ns, hold_ns;
 };
 
-/* A turn that is due only after a whole hold was set by a clock that has since been put back. */
+/* A turn that is far off was set by a clock that has since been put back. */
 static int take_turn(struct ks_db *db, void *context, struct ks_error *err)
 {
     const struct turn *turn = context;

@@ -31,7 +31,13 @@ struct ks_alert_findings {
 };
 int ks_alerts_record(struct ks_store *store, const struct ks_alert_findings *findings,
                      struct ks_error *err);
-int ks_alerts_unchecked_runs(struct ks_ints *out, struct ks_store *store, int64_t limit,
+
+struct ks_unchecked_run {
+    int64_t id;
+    char *device; /* its model */
+};
+extern const struct ks_schema ks_unchecked_run_schema;
+int ks_alerts_unchecked_runs(struct ks_list *out, struct ks_store *store, int64_t limit,
                              struct ks_error *err);
 
 /* Takes the turn to look if it is due, and keeps others from it for `hold_ns`. Sets *wait_ns to 0
