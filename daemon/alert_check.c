@@ -49,7 +49,8 @@ static int check_states(struct look *look, struct ks_error *err)
     bool failed =
         ks_nodes_list(&nodes, look->store, KS_NODE_SILENT, NULL, KS_NULL, INT64_MAX, err) ||
         ks_schedules_failing(&failing, look->store, err) ||
-        ks_judge_silent_nodes(&look->findings, &look->unresolved[KS_ALERT_SILENT_NODE], &nodes, err) ||
+        ks_judge_silent_nodes(&look->findings, &look->unresolved[KS_ALERT_SILENT_NODE], &nodes,
+                              err) ||
         ks_judge_failing_schedules(&look->findings, &look->unresolved[KS_ALERT_FAILING_SCHEDULE],
                                    &failing, err);
     ks_list_free(&nodes);
@@ -60,7 +61,8 @@ static int check_states(struct look *look, struct ks_error *err)
 /* A part of the history would give another answer than the whole. */
 static int check_whole(const json_t *reply, struct ks_error *err)
 {
-    return ks_json_int(reply, "pending") > 0 ? ks_fail(err, KS_E_BUSY, "runs are being indexed") : 0;
+    return ks_json_int(reply, "pending") > 0 ? ks_fail(err, KS_E_BUSY, "runs are being indexed")
+                                             : 0;
 }
 
 static int64_t *mark_of(struct look *look, int64_t run, struct ks_error *err)
@@ -90,7 +92,8 @@ static int check_series(struct look *look, int64_t run, struct ks_error *err)
             return -1;
         *judged = true;
     }
-    return series ? ks_judge_series(&look->findings, &look->unresolved[KS_ALERT_REGRESSION], series, err)
+    return series ? ks_judge_series(&look->findings, &look->unresolved[KS_ALERT_REGRESSION], series,
+                                    err)
                   : 0;
 }
 
@@ -144,7 +147,8 @@ static int take_look(bool *more, struct ks_service *service, int stop_fd, struct
     for (int kind = 0; kind < KS_ALERT_KINDS; kind++) {
         struct ks_alert_filter filter = {KS_NULL, kind, KS_NULL, KS_NULL, .unresolved = true};
         look.unresolved[kind] = KS_LIST(ks_alert_schema);
-        failed = failed || ks_alerts_list(&look.unresolved[kind], look.store, filter, INT64_MAX, err);
+        failed =
+            failed || ks_alerts_list(&look.unresolved[kind], look.store, filter, INT64_MAX, err);
     }
     failed = failed || check_states(&look, err) || check_runs(more, &look, stop_fd, err);
     for (int kind = 0; kind < KS_ALERT_KINDS; kind++)
@@ -172,7 +176,8 @@ static int fleet_sleep(int64_t *sleep_ns, struct ks_store *store, int64_t period
 static int check(int64_t *sleep_ns, struct ks_service *service, int stop_fd, struct ks_error *err)
 {
     struct ks_store *store = ks_service_store(service);
-    int64_t period_ns = llround(ks_service_settings(service)->alert_check_s * (double)KS_S), wait_ns;
+    int64_t period_ns = llround(ks_service_settings(service)->alert_check_s * (double)KS_S),
+            wait_ns;
     bool more = false;
     if (ks_alerts_take_turn(&wait_ns, store, period_ns + spare_ns, err))
         return -1;
@@ -191,5 +196,7 @@ static int check(int64_t *sleep_ns, struct ks_service *service, int stop_fd, str
 }
 
 /* A fleet has too much news to wake every daemon for. */
-const struct ks_duty ks_alert_duty = {
-    "look for alerts", KS_LOCAL_NEWS(KS_NEWS_ALERT) | KS_LOCAL_NEWS(KS_NEWS_JOB) | KS_LOCAL_NEWS(KS_NEWS_SCHEDULE), check};
+const struct ks_duty ks_alert_duty = {"look for alerts",
+                                      KS_LOCAL_NEWS(KS_NEWS_ALERT) | KS_LOCAL_NEWS(KS_NEWS_JOB) |
+                                          KS_LOCAL_NEWS(KS_NEWS_SCHEDULE),
+                                      check};

@@ -152,7 +152,8 @@ int ks_judge_fleet(struct ks_alert_findings *out, const struct ks_list *unresolv
             return -1;
     for (i = 0; i < unresolved->count; i++) {
         const struct ks_alert *alert = ks_list_at(unresolved, i);
-        if (json_object_get(healthy, alert->subject) && ks_ints_push(&out->resolved, alert->id, err))
+        if (json_object_get(healthy, alert->subject) &&
+            ks_ints_push(&out->resolved, alert->id, err))
             return -1;
     }
     json_array_foreach (json_object_get(fleet, "outliers"), i, gpu)
@@ -218,7 +219,8 @@ int ks_judge_failing_schedules(struct ks_alert_findings *out, const struct ks_li
             continue;
         struct draft draft = {KS_ALERT_FAILING_SCHEDULE, schedule->name, NULL, "#/schedules",
                               ks_record_to_json(&ks_failing_schedule_schema, schedule)};
-        if (!add(out, draft, err, "The schedule %s is failing: %s", schedule->name, schedule->reason))
+        if (!add(out, draft, err, "The schedule %s is failing: %s", schedule->name,
+                 schedule->reason))
             return -1;
     }
     return resolve_all(out, gone, err);

@@ -3,11 +3,11 @@
 #include "daemon/alerts.h"
 #include "daemon/history.h"
 #include "daemon/log.h"
-#include "storage/store.h"
 #include "daemon/models_transfer.h"
 #include "daemon/offers.h"
 #include "daemon/pauses.h"
 #include "daemon/scheduler.h"
+#include "storage/store.h"
 
 #include <errno.h>
 #include <poll.h>

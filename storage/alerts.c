@@ -144,15 +144,18 @@ int ks_alerts_record(struct ks_store *store, const struct ks_alert_findings *fin
 }
 
 #define KS_RECORD struct ks_unchecked_run
-static const struct ks_field unchecked_fields[] = {KS_FIELD(id, KS_F_INT), KS_FIELD(device, KS_F_TEXT)};
-const struct ks_schema ks_unchecked_run_schema = KS_SCHEMA("UncheckedRun", KS_RECORD, unchecked_fields);
+static const struct ks_field unchecked_fields[] = {KS_FIELD(id, KS_F_INT),
+                                                   KS_FIELD(device, KS_F_TEXT)};
+const struct ks_schema ks_unchecked_run_schema =
+    KS_SCHEMA("UncheckedRun", KS_RECORD, unchecked_fields);
 
 int ks_alerts_unchecked_runs(struct ks_list *out, struct ks_store *store, int64_t limit,
                              struct ks_error *err)
 {
-    return ks_store_select(out, store,
-                           "runs WHERE id IN (SELECT run FROM unchecked_runs ORDER BY run LIMIT ?1) ORDER BY id",
-                           &KS_ARGS(ks_int(limit)), err);
+    return ks_store_select(
+        out, store,
+        "runs WHERE id IN (SELECT run FROM unchecked_runs ORDER BY run LIMIT ?1) ORDER BY id",
+        &KS_ARGS(ks_int(limit)), err);
 }
 
 struct turn {

@@ -4,8 +4,7 @@
 
 #define NOTE_HELP "Up to 1000 bytes, kept with the alert"
 #define UP_TO_HELP "The highest id to take, so that one which is raised meanwhile stays open"
-#define WHERE_HELP \
-    "Only runs that match this selector count towards regressions; empty for all"
+#define WHERE_HELP "Only runs that match this selector count towards regressions; empty for all"
 #define KIND_PARAM \
     { \
         "kind", KS_P_CHOICE, NULL, "Only alerts of this kind", .choices = ks_alert_kind_names \

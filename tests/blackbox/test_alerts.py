@@ -92,7 +92,7 @@ def test_a_failing_schedule_is_raised_and_resolved_by_pausing_it(daemon):
     made = send(daemon, "POST", "/schedules", name="nightly", cron="@yearly", job=job).json()
     for _ in range(2):
         firing = daemon.request("POST", f"{API}/schedules/{made['id']}/run").json()
-        assert daemon.wait(firing["job"])["state"] == "failed"
+        assert daemon.wait(firing["id"])["state"] == "failed"
     (alert,) = eventually(lambda: daemon.items("/alerts"), "there is an alert")
     assert (alert["kind"], alert["subject"]) == ("failing_schedule", "nightly")
     assert "time limit" in alert["message"]
