@@ -7,8 +7,6 @@
 enum {
     STRANDS_A_READ = 128,      /* few enough that their chunks stay in the processor's cache */
     MAX_READ_BYTES = 64 << 20, /* of their chunks: over a million runs */
-    OBJECTS_A_READ = 4096,
-    MAX_IDS_BYTES = 21 * OBJECTS_A_READ + 2,
 };
 
 void ks_history_free(struct ks_history *history)
@@ -31,16 +29,6 @@ const struct ks_strand *ks_history_strands(size_t *count, const struct ks_histor
 {
     *count = history->count;
     return history->strands;
-}
-
-/* Any number of ids are one argument, joined by commas, which each database takes apart its way. */
-#define AMONG_IDS(db, before, after) \
-    (ks_db_is_shared(db) ? before " = ANY (string_to_array(?1, ',')::bigint[])" after \
-                         : before " IN (SELECT value FROM json_each('[' || ?1 || ']'))" after)
-
-static void add_id(struct ks_buf *ids, int64_t id)
-{
-    ks_buf_printf(ids, "%s%lld", ids->size ? "," : "", (long long)id);
 }
 
 struct reading {
@@ -76,9 +64,9 @@ static int read_chunks(struct ks_db *db, void *context, struct ks_error *err)
 {
     struct reading *reading = context;
     return ks_db_each(db,
-                      AMONG_IDS(db,
-                                "SELECT strand, position, data FROM history_chunks WHERE strand",
-                                " AND last_at >= ?2 AND first_at < ?3"),
+                      KS_WITH_IDS(db,
+                                  "SELECT strand, position, data FROM history_chunks WHERE strand",
+                                  " AND last_at >= ?2 AND first_at < ?3"),
                       KS_ARGS(ks_text(reading->ids.data), ks_int(reading->history->since_ns),
                               ks_int(reading->history->until_ns)),
                       take_chunk, reading, err);
@@ -128,7 +116,7 @@ static int unpack(size_t *count, struct reading *reading, const struct ks_strand
 static int read_strands(struct ks_history *history, const size_t *positions, size_t first,
                         size_t count, ks_strand_visitor *visit, void *context, struct ks_error *err)
 {
-    struct reading reading = {history, KS_BUF(MAX_IDS_BYTES), .bytes = KS_BUF(MAX_READ_BYTES)};
+    struct reading reading = {history, KS_IDS, .bytes = KS_BUF(MAX_READ_BYTES)};
     bool failed = false;
     for (size_t done = 0; !failed && done < count;) {
         const struct ks_strand *strands[STRANDS_A_READ];
@@ -136,7 +124,7 @@ static int read_strands(struct ks_history *history, const size_t *positions, siz
         reading.ids.size = reading.bytes.size = reading.count = 0;
         for (; taken < STRANDS_A_READ && done < count; taken++, done++) {
             strands[taken] = &history->strands[positions ? positions[done] : first + done];
-            add_id(&reading.ids, strands[taken]->id);
+            ks_ids_add(&reading.ids, strands[taken]->id);
         }
         failed = ks_buf_check(&reading.ids, "a list of ids", err) ||
                  ks_store_read(history->store, read_chunks, &reading, err);
@@ -183,23 +171,23 @@ static int take_object(const struct ks_value *row, void *context, struct ks_erro
 static int read_objects(struct ks_db *db, void *context, struct ks_error *err)
 {
     const struct fetch *fetch = context;
-    return ks_db_each(db, AMONG_IDS(db, "SELECT id, text FROM history_objects WHERE id", ""),
+    return ks_db_each(db, KS_WITH_IDS(db, "SELECT id, text FROM history_objects WHERE id", ""),
                       KS_ARGS(ks_text(fetch->ids.data)), take_object, context, err);
 }
 
 int ks_history_prefetch(struct ks_history *history, const struct ks_ints *ids, struct ks_error *err)
 {
-    struct fetch fetch = {history, KS_BUF(MAX_IDS_BYTES)};
+    struct fetch fetch = {history, KS_IDS};
     bool failed = false;
     for (size_t i = 0, wanted = 0; !failed && i < ids->count; i++) {
         size_t known = history->objects.count;
         failed = ids->items[i] != KS_NULL &&
                  !ks_set_get(&history->objects, &ids->items[i], sizeof(int64_t), err);
         if (history->objects.count > known) {
-            add_id(&fetch.ids, ids->items[i]);
+            ks_ids_add(&fetch.ids, ids->items[i]);
             wanted++;
         }
-        if (!failed && wanted && (wanted == OBJECTS_A_READ || i + 1 == ids->count)) {
+        if (!failed && wanted && (wanted == KS_MAX_IDS || i + 1 == ids->count)) {
             failed = ks_buf_check(&fetch.ids, "a list of ids", err) ||
                      ks_store_read(history->store, read_objects, &fetch, err);
             fetch.ids.size = wanted = 0;
@@ -214,8 +202,8 @@ json_t *ks_history_object(struct ks_history *history, int64_t id, struct ks_erro
     json_t **slot = ks_set_get(&history->objects, &id, sizeof id, err);
     if (!slot || *slot)
         return slot ? *slot : NULL;
-    struct fetch fetch = {history, KS_BUF(MAX_IDS_BYTES)};
-    add_id(&fetch.ids, id);
+    struct fetch fetch = {history, KS_IDS};
+    ks_ids_add(&fetch.ids, id);
     if (!ks_buf_check(&fetch.ids, "a list of ids", err) &&
         !ks_store_read(history->store, read_objects, &fetch, err) && !*slot)
         ks_error_set(err, KS_E_FAILED, "the index of the runs' history lacks a run's keys");

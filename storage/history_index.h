@@ -20,6 +20,7 @@ enum ks_object_kind {
 struct ks_history_entry {
     struct ks_history_run figures;    /* the ids of its objects are set for it */
     json_t *objects[KS_OBJECT_KINDS]; /* owned; the last two may be NULL */
+    int64_t ids[KS_OBJECT_KINDS];     /* theirs, which the store sets */
 };
 
 /* Fills a zeroed entry. The run has its kernels, layers and tactics. */

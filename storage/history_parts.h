@@ -12,6 +12,26 @@ void ks_chunk_pack(struct ks_buf *out, const struct ks_history_run *runs, size_t
 int ks_chunk_unpack(struct ks_history_run out[KS_CHUNK_RUNS], size_t *count, struct ks_bytes data,
                     struct ks_error *err);
 
+/* Many ids are one argument, joined by commas, which each database takes apart in its own way. */
+enum { KS_MAX_IDS = 4096 };
+#define KS_IDS KS_BUF((size_t)21 * KS_MAX_IDS)
+#define KS_AMONG_SHARED(argument) " = ANY (string_to_array(" argument ", ',')::bigint[])"
+#define KS_AMONG_FILE(argument) " IN (SELECT value FROM json_each('[' || " argument " || ']'))"
+#define KS_WITH_IDS(db, before, after) \
+    (ks_db_is_shared(db) ? before KS_AMONG_SHARED("?1") after : before KS_AMONG_FILE("?1") after)
+
+static inline void ks_ids_add(struct ks_buf *ids, int64_t id)
+{
+    ks_buf_printf(ids, "%s%lld", ids->size ? "," : "", (long long)id);
+}
+
+/* The steps of entering runs, under the index's lock. Each takes a few statements for all the
+ * entries together, since a fleet's database may be a millisecond away. */
+int ks_history_intern(struct ks_db *db, struct ks_history_entry **entries, size_t count,
+                      struct ks_error *err);
+int ks_history_append(struct ks_db *db, struct ks_history_entry **entries, size_t count,
+                      struct ks_error *err);
+
 struct ks_history {
     struct ks_store *store;
     struct ks_strand *strands;
