@@ -176,16 +176,19 @@ static int judge(const json_t *report, const json_t *runs)
     return KS_EXIT_FAILED;
 }
 
-/* A suite's tables have one value for a cell, so they could not show several devices. */
 static int list_devices(json_t **out, const struct ks_command *command, struct ks_error *err)
 {
-    if (given(command, "each"))
-        return ks_fail(err, KS_E_INVALID,
-                       "a suite reports on one device, so it takes no --each; choose one with "
-                       "--target, or send its jobs with `kernscope submit --each`");
-    json_auto_t *query = json_pack("{ss ss*}", "distinct", "true", "target",
-                                   ks_json_text(command->options, "target"));
-    return ks_client_call(out, command, (struct ks_call){"/devices", .query = query}, err);
+    json_auto_t *query = json_pack("{ss*}", "target", ks_json_text(command->options, "target"));
+    struct ks_call call = {"/devices", .query = query};
+    if (ks_client_call(out, command, call, err))
+        return -1;
+    if (!ks_json_text(*out, "next")) /* as from any daemon that does not know "distinct" */
+        return 0;
+    json_decref(*out);
+    *out = NULL;
+    return ks_json_put(query, "distinct", json_string("true"), err)
+               ? -1
+               : ks_client_call(out, command, call, err);
 }
 
 static int measure(const struct ks_suite *suite, json_t *steps, const struct ks_command *command,
@@ -210,7 +213,7 @@ static int measure(const struct ks_suite *suite, json_t *steps, const struct ks_
             status = ks_fail_memory(err);
     }
     ks_suite_queue_leave();
-    if (status || print_overview(report, suite, runs, command, err) ||
+    if (status || (!given(command, "each") && print_overview(report, suite, runs, command, err)) ||
         (command->json && ks_print_json(report, err)))
         return -1;
     return judge(report, runs);

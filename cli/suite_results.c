@@ -103,7 +103,9 @@ int ks_suite_gather(json_t *result, const json_t *step, const struct ks_command 
         return -1;
     if (!json_array_size(runs))
         return 0;
-    if (gather_tables(result, step, command, err))
+    /* A cell has one value, so it could not show several devices. */
+    bool each = json_is_true(json_object_get(json_object_get(job, "spec"), "each"));
+    if (!each && gather_tables(result, step, command, err))
         return -1;
     if (!ks_job_has_arms(job))
         return gather_findings(result, command, err);

@@ -15,6 +15,7 @@ struct listing {
     size_t first, end;             /* the page, within `chosen` */
     json_t *details;               /* of the page */
     int64_t own_node;
+    const struct ks_settings *own_settings;
 };
 
 static const struct ks_offer *chosen_at(const struct listing *listing, size_t index)
@@ -70,6 +71,7 @@ static int read_listing(struct listing *out, struct ks_service *service, const j
 {
     struct ks_store *store = ks_service_store(service);
     *out = (struct listing){KS_LIST(ks_offer_schema), .details = json_array(),
+                            .own_settings = ks_service_settings(service),
                             .own_node = ks_service_hold_inventory(service)->node};
     ks_service_release_inventory(service);
     if (ks_devices_offers(&out->offers, store, err) || choose(out, filter, distinct, err))
@@ -213,8 +215,11 @@ static json_t *describe_support(const struct ks_workload *workload, const struct
     const json_t *unsupported = json_object_get(found, "unsupported");
     bool able = ks_offer_runs(offer, workload->name);
     bool works = json_is_true(json_object_get(found, "available"));
+    /* What works on another node and is not offered there is ruled out by its settings. */
     const char *refusal =
-        works && !able ? ks_workload_forbidden(workload, &(struct ks_settings){0}) : NULL;
+        offer->node == listing->own_node ? ks_workload_forbidden(workload, listing->own_settings)
+        : works && !able                 ? ks_workload_forbidden(workload, &(struct ks_settings){0})
+                                         : NULL;
     return json_pack("{ss sb ss? so ss ss sI}", "name", offer->name, "available",
                      offer->available && able, "reason",
                      offer->reason ? offer->reason

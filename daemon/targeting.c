@@ -125,7 +125,7 @@ static int settle_auto(struct ks_placement *out, const struct ks_jobspec *spec,
                      spec->target ? " that matches" : "");
     return set_kinds(out->need,
                      !chosen      ? (by_kind || !gpus ? made_for : gpus)
-                     : spec->each ? among
+                     : spec->each ? (by_kind ? present : among)
                                   : chosen,
                      err);
 }

@@ -153,7 +153,7 @@ static int note_lost(struct ks_db *db, void *context, struct ks_error *err)
                 err))
             return -1;
     }
-    return 0;
+    return ks_db_notify(db, KS_NEWS_QUEUE, KS_NULL, err); /* its tasks begin to wait */
 }
 
 int ks_devices_note_lost(struct ks_store *store, int64_t node, const struct ks_list *devices,

@@ -18,18 +18,18 @@ enum { TASKS_A_WRITE = 128 };
 
 struct queued {
     int64_t id, job, need, fixed, waited_ns, patience_ns;
-    char *target, *origin;
+    char *target, *origin, *waiting;
 };
 #define KS_RECORD struct queued
 static const struct ks_field fields[] = {
-    KS_FIELD(id, KS_F_INT),      KS_FIELD(job, KS_F_INT),        KS_FIELD(need, KS_F_INT),
-    KS_FIELD(fixed, KS_F_INT),   KS_FIELD(waited_ns, KS_F_INT),  KS_FIELD(target, KS_F_TEXT),
-    KS_FIELD(origin, KS_F_TEXT), KS_FIELD(patience_ns, KS_F_INT)};
+    KS_FIELD(id, KS_F_INT),      KS_FIELD(job, KS_F_INT),         KS_FIELD(need, KS_F_INT),
+    KS_FIELD(fixed, KS_F_INT),   KS_FIELD(waited_ns, KS_F_INT),   KS_FIELD(target, KS_F_TEXT),
+    KS_FIELD(origin, KS_F_TEXT), KS_FIELD(patience_ns, KS_F_INT), KS_FIELD(waiting, KS_F_TEXT)};
 static const struct ks_schema queued_schema = KS_SCHEMA("Queued", KS_RECORD, fields);
 
 struct change {
     const struct queued *task;
-    enum { NONE, SERVED, WAITS, FREED, MISSED } kind;
+    enum { NONE, REWORDED, WAITS, FREED, MISSED } kind;
     const char *why;
 };
 
@@ -135,7 +135,7 @@ static int set_waiting(struct ks_db *db, int64_t task, const char *why, struct k
 {
     return ks_db_run(db,
                      "UPDATE tasks SET waiting = ?2, waiting_since = CASE WHEN ?2 IS NOT NULL"
-                     " THEN " KS_NOW " END WHERE id = ?1",
+                     " THEN coalesce(waiting_since, " KS_NOW ") END WHERE id = ?1",
                      KS_ARGS(ks_int(task), ks_text(why)), err);
 }
 
@@ -155,8 +155,8 @@ static int apply(struct ks_db *db, const struct change *change, struct ks_error 
     switch (held == KS_NULL ? NONE : change->kind) {
     case NONE:
         return 0;
-    case SERVED:
-        return set_waiting(db, task->id, NULL, err);
+    case REWORDED: /* or it waits no more. The log has the first reason only, so it stays short */
+        return set_waiting(db, task->id, change->why, err);
     case WAITS:
         return set_waiting(db, task->id, change->why, err)
                    ? -1
@@ -202,12 +202,14 @@ static int review_task(struct ks_review *review, struct survey *survey, const st
                           ? INT64_MAX
                           : task->patience_ns - (noted ? task->waited_ns : 0);
     if (!change.why)
-        change.kind = noted ? SERVED : NONE;
+        change.kind = noted ? REWORDED : NONE;
     else if (ks_store_is_shared(survey->store) && task->origin &&
              !ks_text_is(task->origin, task->target))
         change.kind = FREED;
-    else
-        change.kind = left_ns <= 0 ? MISSED : noted ? NONE : WAITS;
+    else if (left_ns <= 0)
+        change.kind = MISSED;
+    else if (!ks_text_is(change.why, task->waiting))
+        change.kind = noted ? REWORDED : WAITS;
     if (change.why)
         review->next_ns = ks_min(review->next_ns, ks_max(left_ns, 0));
     if (change.kind == NONE)

@@ -135,3 +135,24 @@ def test_runs_of_two_machines_are_not_paired_whatever_their_file_claims(lab, cha
         ids += stored(daemon, file_of(*lines))
     (pair,) = daemon.get("/compare", base=ids[0], test=ids[1])["pairs"]
     assert pair["evidence"] == evidence
+
+
+def test_arms_that_name_their_devices_run_once_a_machine(lab):
+    daemon = lab.start_gpu(gpus=3)
+    arms = [{"device": "cpu"}, {"device": "gpu:1"}]
+    job = daemon.run(instant(each=True, target="kind=gpu", compare=arms))
+    assert (job["task_count"], job["device"]) == (1, "gpu:1")
+    assert [run["device_name"] for run in daemon.runs(job)] == ["cpu", "gpu:1"]
+    assert check(daemon, instant(each=True, target="kind=cpu|gpu"))["tasks"] == 4
+    absent = instant(each=True, target="kind=gpu", compare=[*arms, {"device": "gpu:7"}])
+    assert_refused(post(daemon, absent), 400, "has no gpu:7")
+
+
+def test_a_suite_runs_on_each_device_and_leaves_out_its_tables(lab):
+    daemon = lab.start_gpu(gpus=2)
+    flags = ["--quick", "--each", "--target", "kind=gpu", "--max-rounds", 3, "--json"]
+    result = lab.client(daemon, "suite", "fleet", *flags)
+    assert result.returncode == 0, result.stderr
+    for job in json.loads(result.stdout)["jobs"]:
+        assert {run["device_name"] for run in job["runs"]} == {"gpu:0", "gpu:1"}
+        assert job["tables"] == []

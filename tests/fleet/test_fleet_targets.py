@@ -69,10 +69,11 @@ def test_a_hub_answers_for_the_fleet_and_sends_jobs_where_they_can_run(fleet, tm
 
 def test_a_job_waits_for_its_gpu_and_says_so(fleet):
     hub = hub_of(fleet)
+    typo = hub.submit(instant(target="host=cpus"))
+    assert "has joined yet" in hub.job(typo)["waiting"] == hub.log_of(typo)
     fleet.lab("cpu").start()
     early = hub.submit(instant(target="host=late"))
-    typo = hub.submit(instant(target="host=cpus"))
-    assert 'did you mean "cpu"' in hub.job(typo)["waiting"] == hub.log_of(typo)
+    eventually(lambda: 'did you mean "cpu"' in hub.job(typo)["waiting"], "it names the cause")
     told = fleet.lab("hub").client(hub, "submit", "gemm", "--target", "model=Z9", "--wait-s", 0.1)
     assert told.returncode == 1
     assert "is waiting for gpu with model=Z9" in told.stderr and "given up after" in told.stderr
