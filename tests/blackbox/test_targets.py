@@ -150,8 +150,9 @@ def test_arms_that_name_their_devices_run_once_a_machine(lab):
 
 def test_a_suite_runs_on_each_device_and_leaves_out_its_tables(lab):
     daemon = lab.start_gpu(gpus=2)
+    small = ["m=64", "n=64", "k=64", "bytes=4096", "cache=warm", "--energy=false"]
     flags = ["--quick", "--each", "--target", "kind=gpu", "--max-rounds", 3, "--json"]
-    result = lab.client(daemon, "suite", "fleet", *flags)
+    result = lab.client(daemon, "suite", "fleet", *small, *flags)
     assert result.returncode == 0, result.stderr
     for job in json.loads(result.stdout)["jobs"]:
         assert {run["device_name"] for run in job["runs"]} == {"gpu:0", "gpu:1"}
