@@ -136,13 +136,18 @@ static int open_another(struct ks_db **db, struct ks_pool *pool, struct ks_error
     return *db ? 0 : -1;
 }
 
-/* An idle connection may have outlived its server, which shows only now. */
+/* An idle connection may have outlived its server, which shows only now. Then so have the others.
+ */
 static int begin(struct ks_db **db, struct ks_pool *pool, bool writing, struct ks_error *err)
 {
     if (*db && !is_silent(pool)) {
         int status = ks_db_begin(*db, writing, err);
         if (!status || !(*db)->lost)
             return status;
+        pthread_mutex_lock(&pool->lock);
+        while (pool->idle_count)
+            close_oldest(pool);
+        pthread_mutex_unlock(&pool->lock);
     }
     ks_db_close(*db);
     *db = NULL;

@@ -121,6 +121,7 @@ def test_a_full_server_is_away_but_one_connection_is_enough(build, tmp_path, ser
             refusal.stdout
         )
         sql(url, f"SELECT pg_terminate_backend(pid, 5000) {OURS}")
-        assert_refused(daemon.ask("/runs"), 503, "too many connections")
+        eventually(lambda: b"too many connections" in daemon.ask("/runs").body, "it says why")
+        assert_away(daemon.ask("/runs"))
         sql(admin, "ALTER USER rationed CONNECTION LIMIT -1")
         assert is_ready(daemon)

@@ -23,7 +23,7 @@ static int64_t device_id;
 static int set_up(__attribute__((unused)) void **state)
 {
     json_auto_t *request = parse("{'workload':'gemm','compare':[{},{}]}");
-    node = (struct ks_member){.host = "host"};
+    node = (struct ks_member){.host = "host", .heartbeat_ns = 3600 * KS_S};
     return open_test_store(&store, &place) || ks_nodes_join(store, &node, &err) ||
            ks_queue_add_device(&device_id, store, node.id, &cpu, &err) ||
            ks_jobspec_parse(&spec, request, &err);
