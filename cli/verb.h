@@ -31,10 +31,10 @@ struct ks_verb {
     int (*run)(const struct ks_command *command, struct ks_error *err);
 };
 
-extern const struct ks_verb ks_serve_verb, ks_migrate_verb, ks_submit_verb, ks_suite_verb,
-    ks_jobs_verb, ks_cancel_verb, ks_runs_verb, ks_show_verb, ks_compare_verb, ks_export_verb,
-    ks_import_verb, ks_token_verb, ks_migrate_verb, ks_doctor_verb, ks_trace_verb, ks_classify_verb,
-    ks_table_verb, ks_model_verb, ks_label_verb;
+extern const struct ks_verb ks_serve_verb, ks_submit_verb, ks_suite_verb, ks_jobs_verb,
+    ks_cancel_verb, ks_runs_verb, ks_show_verb, ks_compare_verb, ks_export_verb, ks_import_verb,
+    ks_token_verb, ks_migrate_verb, ks_doctor_verb, ks_trace_verb, ks_classify_verb, ks_table_verb,
+    ks_model_verb, ks_label_verb;
 extern const struct ks_verb ks_schedule_verb, ks_baseline_verb;
 extern const struct ks_verb ks_alerts_verb;
 extern const struct ks_verb ks_fleet_verb, ks_series_verb, ks_tactics_verb;

@@ -187,7 +187,7 @@ int ks_copy_find(int64_t *id, const struct ks_copy_row *row, const char *columns
 {
     struct statement statement = STATEMENT;
     *id = KS_NULL;
-    ks_buf_printf(&statement.sql, "SELECT max(id) FROM %s WHERE ", row->pass->table->name);
+    ks_buf_printf(&statement.sql, "SELECT id FROM %s WHERE ", row->pass->table->name);
     add_equations(&statement, row, columns, " AND ");
     return run(&statement, row->pass->fleet, take_id, id, err);
 }

@@ -7,6 +7,8 @@
 
 #include <stdio.h>
 
+enum { MAX_KEYS_BYTES = 64 << 20 }; /* above the three columns that they come from */
+
 static int read_part(struct ks_list *out, struct ks_db *db, int64_t id, int part,
                      struct ks_error *err)
 {
@@ -77,19 +79,20 @@ static int check_part(struct ks_copy_row *row, int part, struct ks_error *err)
     return -failed;
 }
 
-static int check_key(struct ks_copy_row *row, const struct ks_run_head *head, const char *prefix,
-                     const char *name, struct ks_error *err)
+static int add_key(json_t *keys, const struct ks_run_head *head, const char *prefix,
+                   const char *name, struct ks_error *err)
 {
     char key[256], scratch[KS_SCALAR_SIZE];
     snprintf(key, sizeof key, "%s%s", prefix, name);
     const char *text = ks_run_key(head, key, scratch);
-    int64_t run = head->id;
-    if (text && ks_db_int(&run, row->pass->fleet,
-                          "SELECT run FROM run_keys WHERE key = ?1 AND text = ?2 AND run = ?3",
-                          KS_ARGS(ks_text(key), ks_text(text), ks_int(run)), err))
-        return -1;
-    if (run == KS_NULL)
-        snprintf(row->fault, sizeof row->fault, "selectors do not find it by its %.100s", key);
+    return text ? ks_json_put(keys, key, json_string(text), err) : 0;
+}
+
+static int blame_key(const struct ks_value *cell, void *context, struct ks_error *err)
+{
+    struct ks_copy_row *row = context;
+    (void)err;
+    snprintf(row->fault, sizeof row->fault, "selectors do not find it by its %.100s", cell->text);
     return 0;
 }
 
@@ -98,15 +101,26 @@ static int check_index(struct ks_copy_row *row, const struct ks_run_head *head,
                        struct ks_error *err)
 {
     json_t *const objects[] = {head->params, head->labels, head->environment}, *value;
+    json_auto_t *keys = json_object();
     const char *name;
     for (size_t i = 0; i < KS_COUNT(objects); i++)
         json_object_foreach (objects[i], name, value)
-            if (check_key(row, head, objects[i] == head->environment ? "env." : "", name, err))
+            if (add_key(keys, head, objects[i] == head->environment ? "env." : "", name, err))
                 return -1;
     for (const char *const *key = ks_run_own_keys; *key; key++)
-        if (check_key(row, head, "", *key, err))
+        if (add_key(keys, head, "", *key, err))
             return -1;
-    return 0;
+    struct ks_buf text = KS_BUF(MAX_KEYS_BYTES);
+    ks_json_write(&text, keys, JSON_COMPACT);
+    bool failed =
+        ks_buf_check(&text, "a run's keys", err) ||
+        ks_db_each(
+            row->pass->fleet,
+            "SELECT key FROM json_each_text(?1::json) AS due WHERE (SELECT run FROM run_keys"
+            " WHERE key = due.key AND text = due.value AND run = ?2 LIMIT 1) IS NULL LIMIT 1",
+            KS_ARGS(ks_text(text.data), ks_int(head->id)), blame_key, row, err);
+    ks_buf_free(&text);
+    return -failed;
 }
 
 int ks_copy_check_run(struct ks_copy_row *row, struct ks_error *err)

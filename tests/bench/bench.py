@@ -21,6 +21,7 @@ from history import history
 from large_traces import imports, rivals, scale
 from lines import report
 from shared_store import shared_store
+from migration import migration
 from trends import change_points, otava, outliers
 
 from harness import API, Daemon, Json, clean_environment
@@ -168,6 +169,7 @@ BENCHMARKS: dict[str, Callable[[Path, Path], None]] = {
         shared_store,
         chaos,
         history,
+        migration,
         change_points,
         outliers,
         otava,

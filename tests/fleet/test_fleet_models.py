@@ -185,3 +185,19 @@ def test_an_upload_that_was_cut_off_never_counts_and_is_swept(fleet):
     fleet.sql("INSERT INTO models (id, touched_at) VALUES (99, ks_now())")
     assert lab.start().items("/models") == []
     eventually(lambda: fleet.sql("SELECT id FROM models") == [(99,)], "only the live one is left")
+
+
+def test_a_hub_admits_by_the_store_and_leaves_paths_to_the_nodes(fleet):
+    hub = fleet.lab("hub").serve("--devices", "none")
+    folder = fleet.lab("a").folder / "models"
+    onnx.write(folder / "own.onnx", onnx.image())
+    nodes = [start_node(fleet, "a", "--model-dirs", folder), start_node(fleet, "b")]
+    assert_refused(post(hub, job_of("net.onnx", "auto")), 400, "kernscope model add")
+    model = add(hub, padded(MIB), "net")
+    each = {"mode": "each"}
+    runs = hub.runs(hub.run(job_of("net.onnx", "auto", target=each)))
+    found = {run["host"]: run["environment"]["model_id"] for run in runs}
+    assert found == {"a": model["id"], "b": model["id"]}
+    assert [cached(node) for node in [hub, *nodes]] == [set(), *[{model["id"][7:]}] * 2]
+    runs = hub.runs(hub.run(job_of("./own.onnx", "auto", target=each)))
+    assert {run["host"]: run["status"] for run in runs} == {"a": "out_of_memory", "b": "failed"}

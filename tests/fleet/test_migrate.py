@@ -265,7 +265,7 @@ def test_what_cannot_be_copied_is_said(laptop, fleet):
     assert "stop it first" in migrate(laptop, fleet, status=1)["detail"]
     here.stop()
     assert "--store" in laptop.command("migrate", "--data", laptop.data).stderr
-    absent = fleet.server.url("absent")
+    absent = f"postgresql:///absent?host={laptop.scratch}"  # a folder with no server's socket
     assert laptop.command("migrate", "--data", laptop.data, "--store", absent).returncode == 3
 
     laptop.sql("CREATE TABLE extra (id)")
