@@ -159,7 +159,8 @@ int ks_models_admit(struct ks_service *service, const json_t *job, const char *m
         return ks_models_resolve(path, id, settings, model, err);
     bool in_folder = ks_models_in_folders(path, settings, model);
     if (!ks_models_may_be_stored(model))
-        return in_folder || json_object_get(job, "target") || is_hub(service)
+        return in_folder || ks_json_text(job, "target") ||
+                       json_is_true(json_object_get(job, "each")) || is_hub(service)
                    ? 0
                    : refuse(settings, model, err);
     if (!ks_models_find(hex, shelf, model, err))

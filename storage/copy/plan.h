@@ -90,6 +90,11 @@ int ks_copy_record(const struct ks_copy_row *row, struct ks_error *err);
 int ks_copy_map_member(const struct ks_copy_pass *pass, json_t *object, const char *key,
                        struct ks_error *err);
 
+/* The same for runs' ids in the query of a path, and for all that an alert's evidence holds. */
+int ks_copy_map_path(const struct ks_copy_pass *pass, json_t *object, const char *key,
+                     struct ks_error *err);
+int ks_copy_map_evidence(const struct ks_copy_row *row, json_t *evidence, struct ks_error *err);
+
 ks_copy_hook ks_copy_insert_run, ks_copy_relabel_run, ks_copy_check_run;
 ks_copy_hook ks_copy_fill_baseline, ks_copy_check_baseline;
 #endif

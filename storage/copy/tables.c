@@ -95,9 +95,8 @@ static int adjust_task(struct ks_copy_row *row, struct ks_error *err)
     if (ks_text_is(ks_json_text(row->values, "state"), "done"))
         return 0;
     return -(set(row, "state", json_string("done"), err) ||
-             (json_object_get(row->values, "outcome") &&
-              (set(row, "outcome", json_string("cancelled"), err) ||
-               set_time(row, "finished_at", err))));
+             set(row, "outcome", json_string("cancelled"), err) ||
+             set_time(row, "finished_at", err));
 }
 
 static int adjust_run(struct ks_copy_row *row, struct ks_error *err)
@@ -133,17 +132,25 @@ static int check_board(struct ks_copy_row *row, struct ks_error *err)
     return 0;
 }
 
-/* Maps the members of the JSON object that a column holds. */
-static int map_object(struct ks_copy_row *row, const char *column, struct ks_error *err)
+static int map_members(const struct ks_copy_row *row, json_t *object, struct ks_error *err)
 {
-    const char *text = ks_json_text(row->values, column), *key;
-    json_auto_t *object = NULL;
+    const char *key;
     json_t *value;
-    if (ks_json_parse(&object, text, strlen(text), column, err))
-        return -1;
     json_object_foreach (object, key, value)
         if (ks_copy_map_member(row->pass, object, key, err))
             return -1;
+    return 0;
+}
+
+/* For a column that holds JSON. */
+static int map_object(struct ks_copy_row *row, const char *column,
+                      int (*map)(const struct ks_copy_row *, json_t *, struct ks_error *),
+                      struct ks_error *err)
+{
+    const char *text = ks_json_text(row->values, column);
+    json_auto_t *object = NULL;
+    if (ks_json_parse(&object, text, strlen(text), column, err) || map(row, object, err))
+        return -1;
     struct ks_buf out = KS_BUF(MAX_TEXT_BYTES);
     ks_json_write(&out, object, JSON_COMPACT);
     bool failed = ks_buf_check(&out, column, err) || set(row, column, json_string(out.data), err);
@@ -153,7 +160,8 @@ static int map_object(struct ks_copy_row *row, const char *column, struct ks_err
 
 static int adjust_item(struct ks_copy_row *row, struct ks_error *err)
 {
-    return -(map_object(row, "query", err) || map_object(row, "view", err));
+    return -(map_object(row, "query", map_members, err) ||
+             map_object(row, "view", map_members, err));
 }
 
 /* What fired on one machine would now fire on any. */
@@ -164,15 +172,18 @@ static int adjust_schedule(struct ks_copy_row *row, struct ks_error *err)
     return set(row, "due_at", json_null(), err);
 }
 
-/* The fleet judges for itself what is wrong now. */
+/* The fleet judges for itself what is wrong now, and without seen_until may raise this one again.
+ */
 static int adjust_alert(struct ks_copy_row *row, struct ks_error *err)
 {
-    if (map_object(row, "evidence", err) || set(row, "link", json_null(), err))
+    if (map_object(row, "evidence", ks_copy_map_evidence, err) ||
+        ks_copy_map_path(row->pass, row->values, "link", err))
         return -1;
     if (ks_text_is(ks_json_text(row->values, "state"), "resolved"))
         return 0;
-    NOTE(row, "it was not resolved, and arrived resolved");
-    return -(set(row, "state", json_string("resolved"), err) || set_time(row, "resolved_at", err));
+    NOTE(row, "it was not resolved, and arrived resolved; the fleet raises it anew if it holds");
+    return -(set(row, "state", json_string("resolved"), err) ||
+             set(row, "seen_until", json_null(), err) || set_time(row, "resolved_at", err));
 }
 
 /* A copy of a data folder has the same origin and goes on from the same ids, so an id alone is no

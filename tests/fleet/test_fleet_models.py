@@ -191,13 +191,12 @@ def test_a_hub_admits_by_the_store_and_leaves_paths_to_the_nodes(fleet):
     hub = fleet.lab("hub").serve("--devices", "none")
     folder = fleet.lab("a").folder / "models"
     onnx.write(folder / "own.onnx", onnx.image())
-    nodes = [start_node(fleet, "a", "--model-dirs", folder), start_node(fleet, "b")]
+    nodes = [start_node(fleet, "a", "--model-dirs", folder), start_node(fleet, "b", "--devices", "gpu:1", gpus=2)]
     assert_refused(post(hub, job_of("net.onnx", "auto")), 400, "kernscope model add")
     model = add(hub, padded(MIB), "net")
-    each = {"mode": "each"}
-    runs = hub.runs(hub.run(job_of("net.onnx", "auto", target=each)))
+    runs = hub.runs(hub.run(job_of("net.onnx", "auto", each=True)))
     found = {run["host"]: run["environment"]["model_id"] for run in runs}
     assert found == {"a": model["id"], "b": model["id"]}
     assert [cached(node) for node in [hub, *nodes]] == [set(), *[{model["id"][7:]}] * 2]
-    runs = hub.runs(hub.run(job_of("./own.onnx", "auto", target=each)))
+    runs = hub.runs(hub.run(job_of("./own.onnx", "auto", each=True)))
     assert {run["host"]: run["status"] for run in runs} == {"a": "out_of_memory", "b": "failed"}

@@ -12,6 +12,7 @@ import psycopg
 import pytest
 
 import onnxfiles as onnx
+from alerting import EAGER, checked, nights
 from boards import add_run, created, new_board, save, send
 from contract import assert_refused
 from harness import API, clean_environment
@@ -179,6 +180,25 @@ def test_a_job_that_ends_at_home_afterwards_is_brought_up_to_date(laptop, fleet)
     there = fleet.lab("hub").start()
     there.token = old["token"]
     assert (there.get("/jobs/3"), job["state"]) == (job, "succeeded")
+
+
+def test_an_alert_points_at_the_same_runs_and_old_runs_raise_none(laptop, fleet):
+    here, there = laptop.start(*EAGER), fleet.lab("hub").start(*EAGER)
+    (before,) = checked(laptop, here, *nights(0, 40), *nights(40, 12, 1.1))
+    here.stop()
+    add_run(there, 1)
+    migrate(laptop, fleet)
+    (after,) = checked(fleet.lab("hub"), there, *nights(0, 1, params={"other": 1}))
+    old, new = before["evidence"]["change"], after["evidence"]["change"]
+    assert (after["state"], after["link"]) == (
+        "resolved",
+        f"#/trends?run={old['after']['run'] + 1}",
+    )
+    assert (new["base"], new["test"]) == (old["base"] + 1, old["test"] + 1)
+    (pair,) = there.request("GET", new["compare"]).json()["pairs"]
+    assert (pair["base"], pair["test"]) == (new["base"], new["test"])
+    again = checked(fleet.lab("hub"), there, *nights(52, 1, 1.1))
+    assert sorted(alert["state"] for alert in again) == ["open", "resolved"]
 
 
 DAMAGE = {
