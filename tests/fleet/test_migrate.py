@@ -77,7 +77,7 @@ def test_a_released_store_gives_the_same_replies_from_the_fleet(laptop, fleet, v
     assert (counts(again, "copied"), counts(again, "updated")) == ({}, {})
 
     laptop.sql("UPDATE tasks SET state = 'done'")  # so that its queued job adds no run
-    there, here = fleet.lab("hub").start(), laptop.start()
+    there, here = fleet.lab("hub").start(), laptop.start("--node-name", "old-host")
     there.token = here.token = old["token"]
     for path in [*old["replies"], "/runs", "/keys", "/boards", "/runs?where=job=2"]:
         assert there.get(path) == here.get(path), path
@@ -176,7 +176,7 @@ def test_a_job_that_ends_at_home_afterwards_is_brought_up_to_date(laptop, fleet)
     here.token = old["token"]
     job = here.wait(3)
     here.stop()
-    assert counts(migrate(laptop, fleet), "updated") == {"jobs": 1, "tasks": 1}
+    assert counts(migrate(laptop, fleet), "updated") == {"nodes": 1, "jobs": 1, "tasks": 1}
     there = fleet.lab("hub").start()
     there.token = old["token"]
     assert (there.get("/jobs/3"), job["state"]) == (job, "succeeded")
