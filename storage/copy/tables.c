@@ -194,8 +194,8 @@ const struct ks_copy_table ks_copy_tables[] = {
     {"tokens", "hash", .same = "hash", .changing = "revoked_at", .follows = true, .edited = true,
      .adjust = adjust_token},
     /* Without the rest of its columns a node has left, and a device is not listed. */
-    {"nodes", "uuid", .only = "uuid host labels", .same = "uuid", .changing = "host labels", .follows = true,
-     .edited = true},
+    {"nodes", "uuid", .only = "uuid host labels", .same = "uuid", .changing = "host labels",
+     .follows = true, .edited = true},
     {"devices", "uuid", .only = "node uuid name model kind position", .same = "node uuid",
      .changing = "name model kind position", .edited = true},
     {"jobs", "uuid", .same = "uuid", .changing = "state error started_at finished_at",

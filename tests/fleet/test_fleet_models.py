@@ -191,7 +191,10 @@ def test_a_hub_admits_by_the_store_and_leaves_paths_to_the_nodes(fleet):
     hub = fleet.lab("hub").serve("--devices", "none")
     folder = fleet.lab("a").folder / "models"
     onnx.write(folder / "own.onnx", onnx.image())
-    nodes = [start_node(fleet, "a", "--model-dirs", folder), start_node(fleet, "b", "--devices", "gpu:1", gpus=2)]
+    nodes = [
+        start_node(fleet, "a", "--model-dirs", folder),
+        start_node(fleet, "b", "--devices", "gpu:1", gpus=2),
+    ]
     assert_refused(post(hub, job_of("net.onnx", "auto")), 400, "kernscope model add")
     model = add(hub, padded(MIB), "net")
     runs = hub.runs(hub.run(job_of("net.onnx", "auto", each=True)))

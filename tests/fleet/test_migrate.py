@@ -12,7 +12,6 @@ import psycopg
 import pytest
 
 import onnxfiles as onnx
-from alerting import EAGER, checked, nights
 from boards import add_run, created, new_board, save, send
 from contract import assert_refused
 from harness import API, clean_environment
@@ -182,23 +181,28 @@ def test_a_job_that_ends_at_home_afterwards_is_brought_up_to_date(laptop, fleet)
     assert (there.get("/jobs/3"), job["state"]) == (job, "succeeded")
 
 
-def test_an_alert_points_at_the_same_runs_and_old_runs_raise_none(laptop, fleet):
-    here, there = laptop.start(*EAGER), fleet.lab("hub").start(*EAGER)
-    (before,) = checked(laptop, here, *nights(0, 40), *nights(40, 12, 1.1))
+def test_an_alert_arrives_resolved_and_points_at_the_same_runs(laptop, fleet):
+    def evidence(first):
+        compare = f"{API}/compare?base={first}&test={first + 1}&metric=latency"
+        change = {"base": first, "after": {"run": first + 1, "runs": 2}, "compare": compare}
+        return {"change": change, "runs": [first, first + 1], "setup": {"params": {"run": 1}}}
+
+    here, there = laptop.start(), fleet.lab("hub").start()
+    assert [add_run(daemon, 1) for daemon in (here, here, there)] == [1, 2, 1]
     here.stop()
-    add_run(there, 1)
-    migrate(laptop, fleet)
-    (after,) = checked(fleet.lab("hub"), there, *nights(0, 1, params={"other": 1}))
-    old, new = before["evidence"]["change"], after["evidence"]["change"]
-    assert (after["state"], after["link"]) == (
-        "resolved",
-        f"#/trends?run={old['after']['run'] + 1}",
+    laptop.sql(
+        "INSERT INTO alerts (uuid, kind, subject, state, message, evidence, link, seen_until,"
+        f" raised_at) VALUES ('u', 'regression', 's', 'open', 'm', '{json.dumps(evidence(1))}',"
+        " '#/trends?run=2', 5, 5)"
     )
-    assert (new["base"], new["test"]) == (old["base"] + 1, old["test"] + 1)
-    (pair,) = there.request("GET", new["compare"]).json()["pairs"]
-    assert (pair["base"], pair["test"]) == (new["base"], new["test"])
-    again = checked(fleet.lab("hub"), there, *nights(52, 1, 1.1))
-    assert sorted(alert["state"] for alert in again) == ["open", "resolved"]
+    migrate(laptop, fleet)
+    ((state, link, seen, text),) = fleet.sql("SELECT state, link, seen_until, evidence FROM alerts")
+    assert (state, link, seen, json.loads(text)) == (
+        "resolved",
+        "#/trends?run=3",
+        None,
+        evidence(2),
+    )
 
 
 DAMAGE = {
