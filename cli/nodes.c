@@ -99,7 +99,7 @@ static int run(const struct ks_command *command, struct ks_error *err)
         return -1;
     if (action != LIST && !word)
         return ks_fail(err, KS_E_INVALID, "nodes %s takes a node's id or a host; see --help", name);
-    for (size_t i = 0; options[i].name; i++)
+    for (size_t i = 0; i < KS_COUNT(action_of_option); i++)
         if (json_object_get(command->options, options[i].name) &&
             (int)action_of_option[i] != action)
             return ks_fail(err, KS_E_INVALID, "--%s is for nodes %s", options[i].name,
