@@ -20,8 +20,8 @@ from fleet_queue import queue
 from history import history
 from large_traces import imports, rivals, scale
 from lines import report
-from shared_store import shared_store
 from migration import migration
+from shared_store import shared_store
 from trends import change_points, otava, outliers
 
 from harness import API, Daemon, Json, clean_environment
