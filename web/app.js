@@ -19,6 +19,7 @@ import { runPage } from "./pages/run/run.js";
 import { runsPage } from "./pages/runs/runs.js";
 import { tablesPage } from "./pages/tables/tables.js";
 import { drawFrame, main, notice, updateFrame } from "./shell/frame.js";
+import { watchAlerts } from "./shell/open-alerts.js";
 import { Router } from "./shell/router.js";
 import { signIn } from "./shell/sign-in.js";
 import { closeDialogs } from "./ui/dialog.js";
@@ -68,6 +69,7 @@ function showInstead(...view) {
 async function start() {
   state = "starting";
   router.leave();
+  watchAlerts(false);
   closeDialogs();
   try {
     await readAccess();
@@ -78,6 +80,7 @@ async function start() {
     updateFrame(signOut);
   }
   state = may("read") ? "ready" : "signed out";
+  watchAlerts(state === "ready");
   if (state === "ready") return router.show();
   document.title = "Sign in · kernscope";
   showInstead(

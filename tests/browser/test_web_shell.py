@@ -3,7 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
-SECTIONS = ["Overview", "Runs", "Compare", "Tables", "Boards", "Jobs", "New job", "Import", "API"]
+SECTIONS = ["Overview", "Runs", "Compare", "Trends", "Tables", "Boards", "Fleet", "Alerts"]
+SECTIONS += ["Jobs", "New job", "Import", "API"]
 
 
 def section(tab, name):

@@ -5,18 +5,24 @@ import { fill, h } from "../lib/dom.js";
 import { isDark, switchTheme, theme } from "../lib/theme.js";
 import { button } from "../ui/controls.js";
 import { icon } from "../ui/icons.js";
+import { openAlerts } from "./open-alerts.js";
 
 const SECTIONS = [
   ["/", "Overview"],
   ["/runs", "Runs"],
   ["/compare", "Compare"],
+  ["/trends", "Trends"],
   ["/tables", "Tables"],
   ["/boards", "Boards"],
+  ["/fleet", "Fleet"],
+  ["/alerts", "Alerts"],
   ["/jobs", "Jobs"],
   ["/new", "New job"],
   ["/import", "Import"],
   ["/api", "API"],
 ];
+/** @type {Record<string, string>} pages that are reached from another section */
+const PARENTS = { "/nodes": "/fleet", "/schedules": "/fleet" };
 
 export const main = h("main", { tabindex: -1 });
 export const notice = h("div", { class: "away", role: "status" });
@@ -40,11 +46,14 @@ export function drawFrame() {
  * @param {() => void} signOut
  */
 export function updateFrame(signOut) {
-  const section = `/${here().path.split("/")[1] ?? ""}`;
+  const first = `/${here().path.split("/")[1] ?? ""}`;
+  const section = PARENTS[first] ?? first;
   if (!nav.hasChildNodes())
     fill(
       nav,
-      SECTIONS.map(([path, title]) => h("a", { href: `#${path}` }, title)),
+      SECTIONS.map(([path, title]) =>
+        h("a", { href: `#${path}` }, title, path === "/alerts" && openAlerts),
+      ),
     );
   for (const each of nav.querySelectorAll("a")) {
     each.ariaCurrent = each.hash === `#${section}` ? "page" : null;
