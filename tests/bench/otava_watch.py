@@ -18,7 +18,7 @@ if __name__ == "__main__":
     for line in sys.stdin:
         values, began = json.loads(line), time.process_time()
         looks: list[list[int]] = [[] for _ in range(FIRST - 1)]
-        weak = []
+        weak: list[object] = []
         for count in range(FIRST, len(values) + 1):
             found, weak = compute(values[:count], new_data=1, old_weak_cp=weak, **options)
             looks.append([int(change.index) for change in found])

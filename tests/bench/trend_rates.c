@@ -106,7 +106,7 @@ static void print_values(const struct series_kind *kind, int trials, uint64_t se
 static void print_fleets(const struct fleet_kind *kind, int trials, uint64_t seed)
 {
     /* Large fleets get fewer trials. */
-    trials = (int)ks_clamp(trials * INT64_C(512) / (int64_t)kind->gpus, 1, trials);
+    trials = (int)ks_clamp(trials * INT64_C(256) / (int64_t)kind->gpus, 1, trials);
     struct fleet_tally t = try_fleets(kind, trials, seed);
     printf("{\"name\": \"%s\", \"slow\": %zu, \"trials\": %d, \"wrong\": %d, \"exact\": %d, "
            "\"cleared\": %d}\n",

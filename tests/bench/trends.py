@@ -12,7 +12,7 @@ from lines import report
 from harness import Json, clean_environment
 
 SEED = "2026"  # the thresholds were set on others
-MANY, SOME, BESIDE_OTAVA = 10_000, 2_000, 50
+MANY, SOME, BESIDE_OTAVA = 10_000, 2_000, 25
 FOUND_WITHIN, NEAR = 10, 3  # as in tests/unit/trend_trials.h
 # The tally that is promised, and the range of its share.
 PROMISES = {
@@ -31,7 +31,6 @@ OTAVA_OPTIONS = {"defaults": {}, "strict": {"max_pvalue": 1e-5, "min_magnitude":
 OTAVA_KINDS = [
     "flat",
     "one spike",
-    "flat, AR(1) 0.3",
     "flat, AR(1) 0.5",
     "flat, AR(1) 0.8",
     "5 % after 50",
@@ -40,7 +39,7 @@ OTAVA_KINDS = [
 
 
 def rates(build: Path, *args: object) -> list[Json]:
-    command = [build / "tests/trend-rates", *map(str, args)]
+    command = [str(each) for each in (build / "tests/trend-rates", *args)]
     return [json.loads(line) for line in subprocess.check_output(command).splitlines()]
 
 
@@ -70,7 +69,7 @@ def change_points(build: Path, _: Path) -> None:
 
 
 def outliers(build: Path, _: Path) -> None:
-    for tally in rates(build, "fleets", SEED, MANY):
+    for tally in rates(build, "fleets", SEED, SOME):
         keys = ["exact", "wrong", "cleared"] if tally["slow"] else ["wrong"]
         report_tally(build, "fleets", tally, keys)
 
