@@ -82,7 +82,7 @@ TEST(the_arms_of_a_point_commit_together)
 TEST(an_earlier_attempt_or_a_cancelled_job_cannot_write)
 {
     struct ks_lease stale = claim_new_job(), fresh = {.length_ns = KS_S};
-    node.host = "renamed";
+    node.host = *place.url ? node.host : "renamed"; /* a fleet would take that for a copy */
     assert_ok(ks_nodes_join(store, &node, &err) ||
               ks_queue_claim(&fresh, store, &cpu, device_id, &err));
     assert_true(fresh.job == stale.job && fresh.attempt == stale.attempt + 1);
