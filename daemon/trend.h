@@ -10,6 +10,7 @@
 struct ks_trend_run {
     const struct ks_history_run *run;
     const struct ks_strand *strand;
+    int64_t at; /* the run's, where sorting a whole fleet's finds it in the cache */
 };
 
 /* What lasts for a whole request. */

@@ -53,9 +53,8 @@ static int by_place(const void *left, const void *right)
 
 static int oldest_first(const void *left, const void *right)
 {
-    const struct ks_history_run *a = ((const struct ks_trend_run *)left)->run,
-                                *b = ((const struct ks_trend_run *)right)->run;
-    return a->at != b->at ? ks_order(a->at, b->at) : ks_order(a->run, b->run);
+    const struct ks_trend_run *a = left, *b = right;
+    return a->at != b->at ? ks_order(a->at, b->at) : ks_order(a->run->run, b->run->run);
 }
 
 static int read_cursor(struct place *out, const char *cursor, struct ks_error *err)
@@ -138,9 +137,9 @@ static int walk_place(struct walker *walker, const struct member *members, size_
         return ks_fail_memory(err);
     for (const struct member *member = members; member < members + count; member++) {
         const struct stretch *stretch = &walker->stretches[member->position];
-        for (size_t i = 0; i < stretch->count; i++)
-            *run++ = (struct ks_trend_run){&walker->held[stretch->first + i],
-                                           &walker->strands[member->position]};
+        for (size_t i = stretch->first; i < stretch->first + stretch->count; i++)
+            *run++ = (struct ks_trend_run){&walker->held[i], &walker->strands[member->position],
+                                           walker->held[i].at};
     }
     ks_sort(runs, total, sizeof *runs, oldest_first);
     walker->now = members->place;
