@@ -167,8 +167,9 @@ def kept_server(folder: Path) -> Iterator[postgres.Postgres]:
 def owned_move(source: Path, target: Path, owner: str | None) -> None:
     """A move to another file system gives the files to whoever moves them."""
     shutil.move(source, target)
-    for path in [target, *target.rglob("*")] if owner else []:
-        shutil.chown(path, owner)
+    if owner:
+        for path in [target, *target.rglob("*")]:
+            shutil.chown(path, owner)
 
 
 def on_sqlite(build: Path, folder: Path, gpus: int, days: int) -> None:

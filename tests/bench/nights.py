@@ -20,8 +20,8 @@ import psycopg
 DAY_NS = 86_400 * 10**9
 GPUS_A_HOST = 8
 PARTS = ("rounds", "kernels", "tactics", "layers", "telemetry", "timeline")
-TIMES = ("latency_ns_median", "latency_ns_mean", "latency_ns_min", "latency_ns_max")
-TIMES += ("latency_ns_p05", "latency_ns_p95", "kernel_ns", "busy_ns", "latency_ns", "total_ns")
+TIMES = ["latency_ns_median", "latency_ns_mean", "latency_ns_min", "latency_ns_max"]
+TIMES += ["latency_ns_p05", "latency_ns_p95", "kernel_ns", "busy_ns", "latency_ns", "total_ns"]
 COPIES = (
     "n BIGINT PRIMARY KEY, seed BIGINT, seed_job BIGINT, new_job BIGINT, factor DOUBLE PRECISION,"
     " new_at BIGINT, new_uuid TEXT, new_pairing TEXT, gpu TEXT, gpu_name TEXT, new_host TEXT,"
