@@ -198,6 +198,7 @@ def test_a_job_whose_device_is_gone_waits_and_says_why(lab):
 
     daemon = lab.start_gpu(gpus=0)
     assert daemon.job(job)["state"] == "queued"
-    assert f"waiting for {uuid}, which is not available" in daemon.log_of(job)
+    awaited = "gpu" if lab.url else uuid  # a fleet may run it on any other
+    assert f"waiting for {awaited}, which is not available" in daemon.log_of(job)
     assert daemon.stop() == 0
     assert lab.start_gpu().wait(job)["state"] == "succeeded"
