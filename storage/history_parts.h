@@ -17,8 +17,10 @@ enum { KS_MAX_IDS = 4096 };
 #define KS_IDS KS_BUF((size_t)21 * KS_MAX_IDS)
 #define KS_AMONG_SHARED(argument) " = ANY (string_to_array(" argument ", ',')::bigint[])"
 #define KS_AMONG_FILE(argument) " IN (SELECT value FROM json_each('[' || " argument " || ']'))"
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are literals that are joined */
 #define KS_WITH_IDS(db, before, after) \
     (ks_db_is_shared(db) ? before KS_AMONG_SHARED("?1") after : before KS_AMONG_FILE("?1") after)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static inline void ks_ids_add(struct ks_buf *ids, int64_t id)
 {
