@@ -45,7 +45,8 @@ static bool has_words(const char *model, const char *wanted)
     for (size_t length; (length = next_word(&wanted)); wanted += length) {
         const char *word = model;
         size_t size;
-        while ((size = next_word(&word)) && (size != length || strncasecmp(word, wanted, size)))
+        while ((size = next_word(&word)) &&
+               (size != length || strncasecmp(word, wanted, size) != 0))
             word += size;
         if (!size)
             return false;

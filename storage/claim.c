@@ -205,7 +205,8 @@ static int claim(struct ks_db *db, void *context, struct ks_error *err)
     ((struct ks_lease *)work->out)->job = KS_NULL;
     bool failed = read_view(&view, db, HEADS("devices.id = ?1"), work->owner, err);
     for (size_t i = 0; !failed && task == KS_NULL && i < 2 * view.heads.count; i++) {
-        const struct head *head = ks_list_at(&view.heads, i % view.heads.count);
+        bool first = i < view.heads.count;
+        const struct head *head = ks_list_at(&view.heads, first ? i : i - view.heads.count);
         if (!fits(&view, head, work->owner))
             continue;
         failed = ks_db_int(&task, db,
@@ -213,7 +214,7 @@ static int claim(struct ks_db *db, void *context, struct ks_error *err)
                            " AND need = ?2 AND priority >= ?3 ORDER BY priority DESC, id"
                            " LIMIT 1" KS_SKIP_LOCKED,
                            KS_ARGS(ks_text(head->target), ks_int(head->need),
-                                   ks_int(i < view.heads.count ? head->priority : INT32_MIN)),
+                                   ks_int(first ? head->priority : INT32_MIN)),
                            err) ||
                  (task != KS_NULL && start(db, work, head, task, err));
     }
