@@ -113,13 +113,15 @@ static int move_files(struct passage *passage, struct ks_error *err)
     ks_models_end_hash(whole, hash);
     if (!status && !ks_text_is(json_array_size(files) == 1 ? hex : whole, passage->transfer->hex))
         status = damaged(passage, err);
-    ks_bytes_free(&passage->chunk);
     return status;
 }
 
 int ks_model_transfer_down(const struct ks_transfer *transfer, struct ks_error *err)
 {
-    return move_files(&(struct passage){.transfer = transfer}, err);
+    struct passage passage = {.transfer = transfer};
+    int status = move_files(&passage, err);
+    ks_bytes_free(&passage.chunk);
+    return status;
 }
 
 int ks_model_transfer_up(bool *created, const struct ks_transfer *transfer, const char *name,
@@ -133,6 +135,7 @@ int ks_model_transfer_up(bool *created, const struct ks_transfer *transfer, cons
     passage.chunk.data = malloc(KS_MODEL_CHUNK_BYTES);
     bool failed = (passage.chunk.data ? move_files(&passage, err) : ks_fail_memory(err)) ||
                   ks_model_rows_put(transfer->store, &entry, err);
+    free(passage.chunk.data);
     *created = !failed && entry.created;
     if (!*created && !ks_model_rows_abandon(transfer->store, passage.draft, &later))
         ks_models_sweep(transfer->store);
