@@ -309,6 +309,8 @@ def test_mistakes_are_explained_in_the_terms_of_the_command_line(lab):
     assert (result.returncode, 'did you mean "max-rounds"' in result.stderr) == (2, True)
     result = lab.client(daemon, "compare", "1", "--where", "m=1")
     assert (result.returncode, "need two selectors" in result.stderr) == (2, True)
-    typo = lab.command("token", "create", "--data", lab.folder / "typo")
-    assert (lab.url or "is new") in typo.stderr
+    typo = lab.command(
+        "token", "create", "--data", lab.folder / "typo", env={"KERNSCOPE_STORE": ""}
+    )
+    assert "is new" in typo.stderr
     assert lab.command("jobs", env={"KERNSCOPE_SERVER": daemon.url}).returncode == 0
