@@ -24,7 +24,7 @@ static void add_term(struct ks_filter *filter, const struct ks_term *term)
     static const char rows[] = "SELECT run FROM run_keys WHERE key =";
     size_t key = ks_filter_bind(filter, ks_text(term->key));
     size_t text = ks_filter_bind(filter, ks_text(term->value));
-    ks_buf_printf(&filter->sql, " AND id IN (%s ?%zu AND text = ?%zu", rows, key, text);
+    ks_buf_printf(&filter->sql, "SELECT run FROM (%s ?%zu AND text = ?%zu", rows, key, text);
     double number;
     if (ks_text_real(term->value, &number) && fabs(number) < 0x1p53)
         ks_buf_printf(&filter->sql, " UNION ALL %s ?%zu AND number = ?%zu", rows, key,
@@ -35,7 +35,7 @@ static void add_term(struct ks_filter *filter, const struct ks_term *term)
                       " UNION ALL %s ?%zu AND number IS NULL AND text > ?%zu || '.'"
                       " AND text < ?%zu || '/'",
                       rows, key, text, text);
-    ks_buf_puts(&filter->sql, ")");
+    ks_buf_puts(&filter->sql, ") AS term");
 }
 
 void ks_filter_select(struct ks_filter *filter, const struct ks_selector *selector)
@@ -43,8 +43,13 @@ void ks_filter_select(struct ks_filter *filter, const struct ks_selector *select
     add_bound(filter, "id =", selector->run_id);
     add_bound(filter, "measured_at >=", selector->since_ns);
     add_bound(filter, "measured_at <", selector->until_ns);
-    for (size_t i = 0; i < selector->term_count; i++)
+    /* As joins, terms that PostgreSQL takes for rare would be read again for each run. */
+    for (size_t i = 0; i < selector->term_count; i++) {
+        ks_buf_puts(&filter->sql, i ? " INTERSECT " : " AND id IN (");
         add_term(filter, &selector->terms[i]);
+    }
+    if (selector->term_count)
+        ks_buf_puts(&filter->sql, ")");
     for (size_t i = 0; i < selector->baseline_count; i++) {
         filter->baselines[filter->baseline_count++] = selector->baselines[i];
         ks_buf_printf(&filter->sql,
