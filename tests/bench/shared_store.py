@@ -29,7 +29,7 @@ QUERIES: list[dict[str, str]] = [
     {"where": "workload=0,m=7,commit=7,env.driver=1"},
     {"where": "workload=0"},
     {"sort": "key.commit"},
-    {"search": "124"},
+    {"search": "89"},
 ]
 
 
