@@ -1,12 +1,14 @@
 """The routes, their lists and their errors. contract.py checks each reply against openapi.json."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor, as_completed
 
 import pytest
 from openapi_spec_validator import OpenAPIV31SpecValidator
 
 import onnxfiles
-from boards import new_board, save
+from alerting import EAGER, checked, nights
+from boards import new_board, save, send
 from contract import assert_refused
 from harness import API
 from jobs import instant, post, quick
@@ -46,13 +48,22 @@ def test_the_description_has_the_promised_routes(cpu):
     assert ("get", "/healthz") in described
 
 
-def test_every_described_get_answers(cpu, done):
+def test_every_described_get_answers(lab):
+    cpu = lab.start(*EAGER)
+    done = cpu.run(instant(compare=[{}, {}]))
     model = cpu.request("POST", API + "/models", onnxfiles.dense()).json()["id"]
     part = dashboard_parts(cpu)[0]
     board = new_board(cpu, "nightly")
     saved = save(cpu, board, "first", job=done["id"])
+    send(cpu, "POST", "/baselines", {"name": "good", "selector": f"job={done['id']}"})
+    send(cpu, "POST", "/schedules", {"name": "rare", "cron": "0 0 29 2 *", "job": done["spec"]})
+    checked(lab, cpu, *nights(0, 20), *nights(20, 10, 1.2))
     for template in (path for path, item in cpu.description["paths"].items() if "get" in item):
         path = template.replace("jobs/{id}", f"jobs/{done['id']}")
+        path = re.sub("(nodes|schedules|alerts)/{id}", r"\1/1", path)
+        path = path.replace("baselines/{id}", "baselines/good").replace(
+            "/cron", "/cron?cron=@daily"
+        )
         path = path.replace("runs/{id}", f"runs/{done['runs'][0]}")
         path = path.replace("models/{id}", f"models/{model}")
         path = path.replace("boards/{id}", f"boards/{board}")

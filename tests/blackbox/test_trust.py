@@ -15,8 +15,19 @@ from rig import Lab, descendants, proc_strings
 SCOPES = ["read", "submit", "exec", "admin"]
 NEEDED = {"get": "read", "post": "submit", "patch": "submit", "put": "submit", "delete": "admin"}
 PUBLIC = {"/", "/static/{id}", "/healthz", "/readyz", API + "/openapi.json", API + "/access"}
-SHOWS_A_BOARD = {API + "/boards/{id}", API + "/board-items/{id}"}
-CHANGES_NOTHING = {API + "/jobs/check"}
+READS_TOO = ["submit", "read"]  # its reply shows what others stored
+UNUSUAL = {
+    "post /jobs/check": ["read"],
+    "patch /boards/{id}": READS_TOO,
+    "patch /board-items/{id}": READS_TOO,
+    "post /alerts/acknowledge": READS_TOO,
+    "post /alerts/{id}/acknowledge": READS_TOO,
+    "patch /alerting": ["admin"],
+    "post /webhooks/{id}/test": ["admin"],
+    "post /baselines": ["admin"],
+    "post /nodes/{id}/drain": ["admin"],
+    "post /nodes/{id}/resume": ["admin"],
+}
 JOB = json.dumps(instant()).encode()
 
 
@@ -94,9 +105,8 @@ def test_every_route_against_a_scope(closed, scope):
     headers = bearer(tokens[scope]) if scope else {}
     for template, operations in daemon.description["paths"].items():
         for method, operation in operations.items():
-            like = "get" if template in CHANGES_NOTHING else method
-            needed = None if template in PUBLIC else NEEDED[like]
-            also = ["read"] if method == "patch" and template in SHOWS_A_BOARD else []
+            route = f"{method} {template.removeprefix(API)}"
+            needed, *also = [None] if template in PUBLIC else UNUSUAL.get(route, [NEEDED[method]])
             assert operation["security"] == ([{"token": [needed, *also]}] if needed else [])
             reply = daemon.request(method.upper(), template.replace("{id}", "9999"), None, headers)
             if also and scope == needed:

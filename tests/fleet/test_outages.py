@@ -4,13 +4,13 @@ import json
 import subprocess
 
 import pytest
-from link import Link
 
 from contract import assert_refused
 from fleet import Fleet
 from harness import clean_environment
 from jobs import cube, instant, quick
 from postgres import Postgres
+from relay import Relay
 from rig import Gate, eventually
 
 BRISK = ["--heartbeat-s", 0.1]
@@ -42,7 +42,7 @@ def assert_whole(daemon, job, attempts):
 
 @pytest.fixture
 def link(fleet):
-    with Link(fleet.url) as made:
+    with Relay(fleet.url) as made:
         yield made
         made.open = True
 
