@@ -50,7 +50,7 @@ def test_the_description_has_the_promised_routes(cpu):
 
 def test_every_described_get_answers(lab):
     cpu = lab.start(*EAGER)
-    done = cpu.run(instant(compare=[{}, {}]))
+    done = cpu.run(quick(compare=[{}, {}]))
     model = cpu.request("POST", API + "/models", onnxfiles.dense()).json()["id"]
     part = dashboard_parts(cpu)[0]
     board = new_board(cpu, "nightly")
