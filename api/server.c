@@ -1,13 +1,12 @@
 #include "api/server.h"
 
 #include "analysis/report/table.h"
-#include "api/dashboard.h"
 #include "api/query.h"
 #include "api/readers.h"
+#include "api/response.h"
 #include "api/traffic.h"
 #include "core/clock.h"
 #include "core/text.h"
-#include "daemon/log.h"
 
 #include <microhttpd.h>
 #include <poll.h>
@@ -18,7 +17,7 @@
 enum { MAX_BODY_BYTES = 1 << 20, IDLE_TIMEOUT_S = 60, LINGER_MS = 2000, DRAIN_MS = 2000 };
 /* A body cannot be answered in its middle, so one that proves too large is read and dropped, up to
  * this. */
-enum { MAX_DISCARDED_BYTES = 64 << 20, STREAM_BLOCK_BYTES = 32 << 10 };
+enum { MAX_DISCARDED_BYTES = 64 << 20 };
 
 /* Half of it is what one read of an upload takes. */
 enum { CONNECTION_BYTES = 256 << 10 };
@@ -48,95 +47,11 @@ static void count(const struct exchange *exchange, unsigned status)
                      ks_monotonic_ns() - exchange->started_ns);
 }
 
-/* Takes over the buffer. */
-static struct MHD_Response *from_text(struct ks_buf *body)
-{
-    struct MHD_Response *response =
-        body->no_memory
-            ? NULL
-            : MHD_create_response_from_buffer(body->size, body->data, MHD_RESPMEM_MUST_FREE);
-    if (!response)
-        ks_buf_free(body);
-    return response;
-}
-
-/* The status has been sent, so a failure can only leave the body without its last chunk. */
-static ssize_t read_stream(void *stream, uint64_t position, char *into, size_t size)
-{
-    struct ks_error err;
-    size_t got;
-    (void)position;
-    if (!ks_stream_read(&got, stream, into, size, &err))
-        return got ? (ssize_t)got : (ssize_t)MHD_CONTENT_READER_END_OF_STREAM;
-    ks_log("a reply broke off: %s", err.message);
-    return (ssize_t)MHD_CONTENT_READER_END_WITH_ERROR;
-}
-
-static void free_stream(void *stream)
-{
-    ks_stream_free(stream);
-}
-
-/* Takes over the stream. */
-static struct MHD_Response *from_stream(struct ks_stream *stream)
-{
-    struct MHD_Response *response = MHD_create_response_from_callback(
-        MHD_SIZE_UNKNOWN, STREAM_BLOCK_BYTES, read_stream, stream, free_stream);
-    if (!response)
-        ks_stream_free(stream);
-    return response;
-}
-
-/* Takes over the response. `headers` holds names and values; a NULL value is left out. */
-static enum MHD_Result respond(struct MHD_Connection *connection, unsigned status,
-                               struct MHD_Response *response, const char *const headers[][2],
-                               size_t header_count)
-{
-    if (!response)
-        return MHD_NO;
-    MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
-    MHD_add_response_header(response, "Content-Security-Policy", KS_CONTENT_POLICY);
-    MHD_add_response_header(response, "Referrer-Policy", "no-referrer");
-    for (size_t i = 0; i < header_count; i++)
-        if (headers[i][1])
-            MHD_add_response_header(response, headers[i][0], headers[i][1]);
-    enum MHD_Result result = MHD_queue_response(connection, status, response);
-    MHD_destroy_response(response);
-    return result;
-}
-
-static unsigned status_of(enum ks_code code)
-{
-    static const unsigned statuses[] = {
-        [KS_E_INVALID] = 400,   [KS_E_UNAUTHORIZED] = 401, [KS_E_FORBIDDEN] = 403,
-        [KS_E_NOT_FOUND] = 404, [KS_E_METHOD] = 405,       [KS_E_CONFLICT] = 409,
-        [KS_E_TOO_LARGE] = 413, [KS_E_BUSY] = 503,         [KS_E_NO_MEMORY] = 503,
-        [KS_E_NO_SPACE] = 507,  [KS_E_UNAVAILABLE] = 503};
-    return code < KS_COUNT(statuses) && statuses[code] ? statuses[code] : 500;
-}
-
 static enum MHD_Result refuse(struct MHD_Connection *connection, const struct exchange *exchange,
                               const struct ks_error *err)
 {
-    unsigned status = status_of(err->code);
-    if (status >= 500 && err->code != KS_E_BUSY && err->code != KS_E_UNAVAILABLE)
-        ks_log("a request failed: %s", err->message);
-    json_auto_t *problem = json_pack("{ss ss si ss ss ss*}", "type", "about:blank", "title",
-                                     MHD_get_reason_phrase_for(status), "status", (int)status,
-                                     "code", ks_code_names[err->code], "detail", err->message,
-                                     "field", status < 500 && *err->field ? err->field : NULL);
-    struct ks_buf body = KS_REPORT_BUFFER;
-    ks_json_write(&body, problem, 0);
-    ks_buf_puts(&body, "\n");
-    const char *const headers[][2] = {
-        {"Content-Type", "application/problem+json"},
-        {"Cache-Control", "no-store"},
-        {"Allow", status == 405 ? exchange->allowed : NULL},
-        {"WWW-Authenticate", status == 401 ? "Bearer realm=\"kernscope\"" : NULL},
-        {"Retry-After", status == 503 ? "1" : NULL},
-    };
-    count(exchange, status);
-    return respond(connection, status, from_text(&body), headers, KS_COUNT(headers));
+    count(exchange, ks_response_status_of(err->code));
+    return ks_response_refuse(connection, exchange->allowed, err);
 }
 
 static const char *header(struct MHD_Connection *connection, const char *name)
@@ -197,18 +112,10 @@ static enum MHD_Result answer(struct MHD_Connection *connection, const struct ex
         ks_buf_free(&reply.text);
         return refuse(connection, exchange, &err);
     }
-    const char *const headers[][2] = {
-        {"Content-Type", reply.content_type},
-        {"Cache-Control", reply.immutable ? "max-age=31536000, immutable" : "no-store"},
-        {"Location", *reply.location ? reply.location : NULL},
-        {"Idempotent-Replayed", reply.replayed ? "true" : NULL},
-    };
     unsigned status = reply.status ? reply.status : exchange->route->status;
     status = status ? status : 200;
     count(exchange, status);
-    return respond(connection, status,
-                   reply.stream ? from_stream(reply.stream) : from_text(&reply.text), headers,
-                   KS_COUNT(headers));
+    return ks_response_send(connection, status, &reply);
 }
 
 /* Called once for the headers, once for each piece of the body, and once at its end. */

@@ -44,83 +44,40 @@ static const struct ks_field head_fields[] = {
     KS_FIELD(target, KS_F_TEXT), KS_FIELD(needs, KS_F_OBJECT)};
 static const struct ks_schema head_schema = KS_SCHEMA("Head", KS_RECORD, head_fields);
 
-#define NEXT_NEED(target, above) \
-    "(SELECT need FROM tasks WHERE state = 'queued' AND tasks.target = " target above \
-    " ORDER BY need LIMIT 1)"
-
-/* The heads of the lines that some devices of one node look at, most urgent first. It steps through
- * the index from line to line, so its time does not grow with their lengths. */
-#define HEADS(devices) \
+#define DEVICES_WHERE(condition) \
     "(WITH RECURSIVE mine AS (SELECT node, kind, devices.uuid, host FROM devices" \
-    " JOIN nodes ON nodes.id = devices.node WHERE " devices " AND " KS_NODE_TAKES_WORK ")," \
-    " anchors (node, target) AS (SELECT node, kind FROM mine UNION SELECT node, uuid FROM mine" \
-    " UNION SELECT node, uuid || '" KS_ANCHOR_AT "' || host FROM mine" \
-    " UNION SELECT node, '" KS_ANCHOR_HOST "' || host FROM mine" \
-    " UNION SELECT node, '" KS_ANCHOR_ANY "' FROM mine)," \
-    " lines (node, target, need) AS (SELECT node, target, " NEXT_NEED( \
-        "anchors.target", \
-        "") " FROM anchors UNION ALL SELECT node, target, " NEXT_NEED("lines.target", \
-                                                                      " AND tasks.need > " \
-                                                                      "lines.need") " FROM lines " \
-                                                                                    "WHERE need " \
-                                                                                    "IS NOT " \
-                                                                                    "NULL)," \
-                                                                                    " firsts AS " \
-                                                                                    "MATERIALIZED" \
-                                                                                    " (SELECT " \
-                                                                                    "node, " \
-                                                                                    "target, " \
-                                                                                    "need, " \
-                                                                                    "(SELECT id " \
-                                                                                    "FROM tasks" \
-                                                                                    " WHERE " \
-                                                                                    "state = " \
-                                                                                    "'queued' " \
-                                                                                    "AND " \
-                                                                                    "tasks." \
-                                                                                    "target = " \
-                                                                                    "lines." \
-                                                                                    "target AND " \
-                                                                                    "tasks.need " \
-                                                                                    "= lines.need" \
-                                                                                    " ORDER BY " \
-                                                                                    "priority " \
-                                                                                    "DESC, id " \
-                                                                                    "LIMIT 1) AS " \
-                                                                                    "id FROM " \
-                                                                                    "lines WHERE " \
-                                                                                    "need IS NOT " \
-                                                                                    "NULL)" \
-                                                                                    " SELECT " \
-                                                                                    "firsts.*, " \
-                                                                                    "(SELECT " \
-                                                                                    "priority " \
-                                                                                    "FROM tasks " \
-                                                                                    "WHERE id = " \
-                                                                                    "firsts.id) " \
-                                                                                    "AS priority," \
-                                                                                    " (SELECT " \
-                                                                                    "need FROM " \
-                                                                                    "jobs WHERE " \
-                                                                                    "id = " \
-                                                                                    "(SELECT job " \
-                                                                                    "FROM tasks " \
-                                                                                    "WHERE id = " \
-                                                                                    "firsts.id)) " \
-                                                                                    "AS needs" \
-                                                                                    " FROM " \
-                                                                                    "firsts) AS " \
-                                                                                    "heads ORDER " \
-                                                                                    "BY priority " \
-                                                                                    "DESC, id"
+    " JOIN nodes ON nodes.id = devices.node WHERE " condition " AND " KS_NODE_TAKES_WORK "),"
+
+/* The heads of the lines that those devices, all of one node, look at, most urgent first. It steps
+ * through the index from line to line, so its time does not grow with their lengths. */
+#define THEIR_HEADS \
+    " anchors (node, target) AS (" \
+    "  SELECT node, kind FROM mine" \
+    "  UNION SELECT node, uuid FROM mine" \
+    "  UNION SELECT node, uuid || '" KS_ANCHOR_AT "' || host FROM mine" \
+    "  UNION SELECT node, '" KS_ANCHOR_HOST "' || host FROM mine" \
+    "  UNION SELECT node, '" KS_ANCHOR_ANY "' FROM mine)," \
+    " lines (node, target, need) AS (" \
+    "  SELECT node, target, (SELECT need FROM tasks WHERE state = 'queued'" \
+    "   AND tasks.target = anchors.target ORDER BY need LIMIT 1) FROM anchors" \
+    "  UNION ALL SELECT node, target, (SELECT need FROM tasks WHERE state = 'queued'" \
+    "   AND tasks.target = lines.target AND tasks.need > lines.need ORDER BY need LIMIT 1)" \
+    "  FROM lines WHERE need IS NOT NULL)," \
+    " firsts AS MATERIALIZED (" \
+    "  SELECT node, target, need, (SELECT id FROM tasks WHERE state = 'queued'" \
+    "   AND tasks.target = lines.target AND tasks.need = lines.need" \
+    "   ORDER BY priority DESC, id LIMIT 1) AS id" \
+    "  FROM lines WHERE need IS NOT NULL)" \
+    " SELECT firsts.*, (SELECT priority FROM tasks WHERE id = firsts.id) AS priority," \
+    "  (SELECT need FROM jobs WHERE id = (SELECT job FROM tasks WHERE id = firsts.id)) AS needs" \
+    " FROM firsts) AS heads ORDER BY priority DESC, id"
+
+static const char heads_of_device[] = DEVICES_WHERE("devices.id = ?1") THEIR_HEADS;
+static const char heads_of_node[] = DEVICES_WHERE("node = ?1 AND available = 1") THEIR_HEADS;
 
 struct view {
     struct ks_list heads, offers;
 };
-#define VIEW \
-    { \
-        KS_LIST(head_schema), KS_LIST(ks_offer_schema) \
-    }
 
 static int read_view(struct view *view, struct ks_db *db, const char *heads, int64_t id,
                      struct ks_error *err)
@@ -200,10 +157,10 @@ static int start(struct ks_db *db, const struct device_work *work, const struct 
 static int claim(struct ks_db *db, void *context, struct ks_error *err)
 {
     const struct device_work *work = context;
-    struct view view = VIEW;
+    struct view view = {KS_LIST(head_schema), KS_LIST(ks_offer_schema)};
     int64_t task = KS_NULL;
     ((struct ks_lease *)work->out)->job = KS_NULL;
-    bool failed = read_view(&view, db, HEADS("devices.id = ?1"), work->owner, err);
+    bool failed = read_view(&view, db, heads_of_device, work->owner, err);
     for (size_t i = 0; !failed && task == KS_NULL && i < 2 * view.heads.count; i++) {
         bool first = i < view.heads.count;
         const struct head *head = ks_list_at(&view.heads, first ? i : i - view.heads.count);
@@ -230,18 +187,16 @@ int ks_queue_claim(struct ks_lease *lease, struct ks_store *store, const struct 
 
 int ks_queue_count_nodes(int64_t *out, struct ks_db *db, struct ks_error *err)
 {
-    return ks_db_int(out, db,
-                     "SELECT count(*) FROM nodes WHERE left_at IS NULL AND silent_at IS NULL",
-                     KS_NO_ARGS, err);
+    return ks_db_int(out, db, "SELECT count(*) FROM nodes WHERE " KS_NODE_IS_ALIVE, KS_NO_ARGS,
+                     err);
 }
 
 static int look(struct ks_db *db, void *context, struct ks_error *err)
 {
     struct ks_outlook *outlook = context;
-    struct view view = VIEW;
-    bool failed =
-        read_view(&view, db, HEADS("devices.node = ?1 AND available = 1"), outlook->node, err) ||
-        ks_queue_count_nodes(&outlook->nodes, db, err);
+    struct view view = {KS_LIST(head_schema), KS_LIST(ks_offer_schema)};
+    bool failed = read_view(&view, db, heads_of_node, outlook->node, err) ||
+                  ks_queue_count_nodes(&outlook->nodes, db, err);
     outlook->has_work = false;
     for (size_t i = 0; !failed && !outlook->has_work && i < view.heads.count; i++)
         outlook->has_work = fits(&view, ks_list_at(&view.heads, i), KS_NULL);

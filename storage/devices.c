@@ -163,13 +163,14 @@ int ks_devices_note_lost(struct ks_store *store, int64_t node, const struct ks_l
                           err);
 }
 
-#define OFFERS(condition) \
+/* A condition follows, and then ") AS offer". */
+#define OFFERS_WHERE \
     "(SELECT devices.*, nodes.host, nodes.labels, " KS_NODE_STATE " AS node_state" \
-    " FROM devices JOIN nodes ON nodes.id = devices.node WHERE " condition ") AS offer"
+    " FROM devices JOIN nodes ON nodes.id = devices.node WHERE "
 
 int ks_devices_of_node(struct ks_list *out, struct ks_db *db, int64_t node, struct ks_error *err)
 {
-    return ks_rows_select(out, db, OFFERS("devices.node = ?1 AND devices.kind IS NOT NULL"),
+    return ks_rows_select(out, db, OFFERS_WHERE "node = ?1 AND kind IS NOT NULL) AS offer",
                           KS_ARGS(ks_int(node)), err);
 }
 
@@ -177,23 +178,23 @@ int ks_devices_of_node(struct ks_list *out, struct ks_db *db, int64_t node, stru
  * worse, or if it takes no jobs and the other does. */
 int ks_devices_offers(struct ks_list *out, struct ks_store *store, struct ks_error *err)
 {
-    static const char from[] = OFFERS(
-        "listed = 1 AND " KS_NODE_IS_KNOWN " AND (missed_at IS NULL OR missed_at > " KS_NOW
-        " - ?1)") " WHERE (offer.available = 1 AND offer.node_state NOT IN ('silent', 'left'))"
-                  " OR NOT EXISTS (SELECT 1 FROM devices AS other JOIN nodes"
-                  " ON nodes.id = other.node WHERE other.uuid = offer.uuid AND other.listed = 1"
-                  " AND other.id <> offer.id AND " KS_NODE_IS_KNOWN
-                  " AND ((other.seen_at > offer.seen_at AND other.available >= offer.available"
-                  " AND offer.node_state IN ('silent', 'left')) OR (other.available >"
-                  " offer.available AND (other.seen_at > offer.seen_at OR offer.lost = 0)"
-                  " AND (offer.lost = 1 OR " KS_NODE_IS_ALIVE ")))) ORDER BY node, position, id";
+    static const char from[] = OFFERS_WHERE
+        "listed = 1 AND " KS_NODE_IS_KNOWN " AND (missed_at IS NULL OR missed_at > " KS_NOW " - ?1)"
+        ") AS offer WHERE (offer.available = 1 AND offer.node_state NOT IN ('silent', 'left'))"
+        " OR NOT EXISTS (SELECT 1 FROM devices AS other JOIN nodes ON nodes.id = other.node"
+        " WHERE other.uuid = offer.uuid AND other.listed = 1 AND other.id <> offer.id"
+        " AND " KS_NODE_IS_KNOWN " AND ((other.seen_at > offer.seen_at"
+        " AND other.available >= offer.available AND offer.node_state IN ('silent', 'left'))"
+        " OR (other.available > offer.available"
+        " AND (other.seen_at > offer.seen_at OR offer.lost = 0)"
+        " AND (offer.lost = 1 OR " KS_NODE_IS_ALIVE ")))) ORDER BY node, position, id";
     return ks_store_select(out, store, from, &KS_ARGS(ks_int(KS_WEEK_S * KS_S)), err);
 }
 
 #define SAMPLE(condition) \
-    OFFERS("listed = 1 AND nodes.id IN (SELECT id FROM nodes WHERE left_at IS NULL " \
-           "AND " KS_NODE_TAKES_WORK " AND " condition " LIMIT ?2)") \
-    " ORDER BY node, position, id"
+    OFFERS_WHERE "listed = 1 AND nodes.id IN (SELECT id FROM nodes WHERE left_at IS NULL" \
+                 " AND " KS_NODE_TAKES_WORK " AND " condition \
+                 " LIMIT ?2)) AS offer ORDER BY node, position, id"
 
 int ks_devices_sample(struct ks_list *out, struct ks_store *store, const char *host,
                       struct ks_error *err)

@@ -8,9 +8,8 @@
 
 /* A task's state is done, queued or running, so one range of an index holds those above "done". */
 #define TASK_STATE "CASE WHEN tasks.state = 'done' THEN outcome ELSE tasks.state END"
-#define WITH_PLACE(table) \
-    " LEFT JOIN devices ON devices.id = " table ".device LEFT JOIN nodes ON nodes.id = " \
-                                                "devices.node"
+/* After the only table with a column `device`. */
+#define WITH_PLACE " LEFT JOIN devices ON devices.id = device LEFT JOIN nodes ON nodes.id = node"
 
 /* Without `whole`, what would take a pass over many tasks is null. */
 static int get_job(struct ks_job *out, struct ks_db *db, int64_t id, bool whole,
@@ -23,8 +22,8 @@ static int get_job(struct ks_job *out, struct ks_db *db, int64_t id, bool whole,
         " CAST(sum(points_done) AS BIGINT) AS points_done, max(round) AS round,"
         " max(attempt) AS attempts, min(waiting) AS waiting,"
         " CASE WHEN count(*) = 1 THEN min(device) END AS device FROM tasks WHERE job = ?1"
-        " AND (?2 = 1 OR (SELECT task_count FROM jobs WHERE id = ?1) = 1)) AS its" WITH_PLACE(
-            "its") " WHERE jobs.id = ?1) AS job",
+        " AND (?2 = 1 OR (SELECT task_count FROM jobs WHERE id = ?1) = 1)) AS its" WITH_PLACE
+        " WHERE jobs.id = ?1) AS job",
         KS_ARGS(ks_int(id), ks_int(whole)), err);
     if (status && err->code == KS_E_NOT_FOUND)
         return ks_fail(err, KS_E_NOT_FOUND, "there is no job %lld; GET /api/v1/jobs lists them",
@@ -133,7 +132,7 @@ int ks_jobs_log(struct ks_list *out, struct ks_store *store, int64_t id, int64_t
         out, store,
         "(SELECT page.id, at, text, task, nodes.host, devices.name AS device FROM (SELECT * FROM"
         " job_log WHERE job = ?1 AND id > ?2 AND (?4 IS NULL OR task = ?4) ORDER BY id LIMIT ?3)"
-        " AS page" WITH_PLACE("page") ") AS line ORDER BY id",
+        " AS page" WITH_PLACE ") AS line ORDER BY id",
         &KS_ARGS(ks_int(id), ks_int(ks_max(after, 0)), ks_int(limit), ks_int(task)), err);
 }
 
@@ -144,9 +143,9 @@ int ks_jobs_tasks(struct ks_list *out, struct ks_store *store, int64_t id, int64
         out, store,
         "(SELECT tasks.id, " TASK_STATE " AS state, error, waiting, devices.node, nodes.host,"
         " devices.name AS device, devices.uuid AS device_uuid, devices.model, progress,"
-        " points_done, round, attempt AS attempts, tasks.started_at, finished_at FROM "
-        "tasks" WITH_PLACE("tasks") " WHERE job = ?1 AND tasks.id > ?2) AS task"
-                                    " WHERE ?4 IS NULL OR state = ?4 ORDER BY id LIMIT ?3",
+        " points_done, round, attempt AS attempts, tasks.started_at, finished_at"
+        " FROM tasks" WITH_PLACE " WHERE job = ?1 AND tasks.id > ?2) AS task"
+        " WHERE ?4 IS NULL OR state = ?4 ORDER BY id LIMIT ?3",
         &KS_ARGS(ks_int(id), ks_int(ks_max(after, 0)), ks_int(limit),
                  ks_text(state == KS_NULL ? NULL : ks_task_state_names[state])),
         err);

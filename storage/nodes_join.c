@@ -58,13 +58,22 @@ struct joining {
 
 /* A new node on the host of a drained one that is gone is most likely that one without its folder.
  */
-#define OF_FORERUNNER(column) \
-    "(SELECT " column \
+#define FROM_FORERUNNER \
     " FROM nodes WHERE host = ?2 AND drained_at IS NOT NULL AND " KS_NODE_IS_KNOWN \
-    " AND NOT " KS_NODE_IS_ALIVE " ORDER BY id DESC LIMIT 1)"
+    " AND NOT " KS_NODE_IS_ALIVE " ORDER BY id DESC LIMIT 1"
 #define UNLESS_COPIED \
     KS_SHARED_ONLY("WHERE nodes.left_at IS NOT NULL OR nodes.silent_at IS NOT NULL OR" \
                    " nodes.heard_at IS NULL OR (nodes.host = ?2 AND nodes.folder = ?5)")
+
+static const char enrol[] =
+    "INSERT INTO nodes (uuid, host, labels, version, folder, session, until_idle, heartbeat_ns,"
+    " started_at, heard_at, drained_at, drain_reason)"
+    " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, " KS_NOW ", CASE WHEN ?8 > 0 THEN " KS_NOW " END,"
+    " (SELECT drained_at" FROM_FORERUNNER "), (SELECT drain_reason" FROM_FORERUNNER "))"
+    " ON CONFLICT (uuid) DO UPDATE SET host = ?2, labels = ?3, version = ?4, folder = ?5,"
+    " session = ?6, until_idle = ?7, heartbeat_ns = ?8, started_at = excluded.started_at,"
+    " heard_at = excluded.heard_at, silent_at = NULL, left_at = NULL,"
+    " forgotten_at = NULL" UNLESS_COPIED " RETURNING id";
 
 static int join(struct ks_db *db, void *context, struct ks_error *err)
 {
@@ -72,24 +81,11 @@ static int join(struct ks_db *db, void *context, struct ks_error *err)
     struct ks_member *node = joining->node;
     bool shared = ks_db_is_shared(db);
     if ((!shared && read_only_node(db, node->uuid, err)) ||
-        ks_db_int(
-            &node->id, db,
-            "INSERT INTO nodes (uuid, host, labels, version, folder, session, until_idle,"
-            " heartbeat_ns, started_at, heard_at, drained_at, drain_reason)"
-            " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, " KS_NOW ", CASE WHEN ?8 > 0 THEN " KS_NOW
-            " END,"
-            " " OF_FORERUNNER("drained_at") ", " OF_FORERUNNER(
-                "drain_reason") ")"
-                                " ON CONFLICT (uuid) DO UPDATE SET host = ?2, labels = ?3, version "
-                                "= ?4, folder = ?5,"
-                                " session = ?6, until_idle = ?7, heartbeat_ns = ?8, started_at = "
-                                "excluded.started_at,"
-                                " heard_at = excluded.heard_at, silent_at = NULL, left_at = NULL,"
-                                " forgotten_at = NULL" UNLESS_COPIED " RETURNING id",
-            KS_ARGS(ks_text(node->uuid), ks_text(node->host), ks_text(joining->labels),
-                    ks_text(KS_VERSION), ks_text(node->folder), ks_text(node->session),
-                    ks_int(node->until_idle), ks_int(shared ? node->heartbeat_ns : KS_NULL)),
-            err))
+        ks_db_int(&node->id, db, enrol,
+                  KS_ARGS(ks_text(node->uuid), ks_text(node->host), ks_text(joining->labels),
+                          ks_text(KS_VERSION), ks_text(node->folder), ks_text(node->session),
+                          ks_int(node->until_idle), ks_int(shared ? node->heartbeat_ns : KS_NULL)),
+                  err))
         return -1;
     if (node->id == KS_NULL)
         return 0;
