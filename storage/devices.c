@@ -59,17 +59,18 @@ static int add_device(struct ks_db *db, const struct ks_registration *node, size
 }
 
 /* Of devices that were not registered just now, at ?2. A node that has as many as before had one
- * replaced. Under a batch system, what a node sees is only what it was given. */
+ * replaced. Under a batch system, what a node sees is only what it was given. One that another node
+ * took over is no longer listed, but would still count when this one claims. */
 static int note_vanished(struct ks_db *db, const struct ks_registration *node, int64_t before,
                          int64_t now, struct ks_error *err)
 {
     bool fewer = node->devices->count && (int64_t)node->devices->count < before;
     return ks_db_run(db,
                      "UPDATE devices SET listed = CASE WHEN ?3 = 1 AND available + lost > 0 AND"
-                     " (SELECT until_idle FROM nodes WHERE id = ?1) = 0 THEN 1 ELSE 0 END,"
+                     " (SELECT until_idle FROM nodes WHERE id = ?1) = 0 THEN listed ELSE 0 END,"
                      " available = 0, lost = 1, position = ?4, missed_at = coalesce(missed_at, ?2),"
                      " reason = 'its daemon did not find it when it last started'"
-                     " WHERE node = ?1 AND listed = 1 AND seen_at <> ?2",
+                     " WHERE node = ?1 AND listed + available > 0 AND seen_at <> ?2",
                      KS_ARGS(ks_int(node->node), ks_int(now), ks_int(fewer && ks_db_is_shared(db)),
                              ks_int((int64_t)node->devices->count)),
                      err);
@@ -191,16 +192,14 @@ int ks_devices_offers(struct ks_list *out, struct ks_store *store, struct ks_err
     return ks_store_select(out, store, from, &KS_ARGS(ks_int(KS_WEEK_S * KS_S)), err);
 }
 
-#define SAMPLE(condition) \
-    OFFERS_WHERE "listed = 1 AND nodes.id IN (SELECT id FROM nodes WHERE left_at IS NULL" \
-                 " AND " KS_NODE_TAKES_WORK " AND " condition \
-                 " LIMIT ?2)) AS offer ORDER BY node, position, id"
-
 int ks_devices_sample(struct ks_list *out, struct ks_store *store, const char *host,
                       struct ks_error *err)
 {
-    return ks_store_select(out, store, host ? SAMPLE("host = ?1") : SAMPLE("?1 IS NULL"),
-                           &KS_ARGS(ks_text(host), ks_int(SAMPLED_NODES)), err);
+    static const char from[] =
+        OFFERS_WHERE "listed = 1 AND nodes.id IN (SELECT id FROM nodes WHERE left_at IS NULL"
+                     " AND " KS_NODE_TAKES_WORK " AND (?1 IS NULL OR host = ?1) LIMIT ?2)"
+                     ") AS offer ORDER BY node, position, id";
+    return ks_store_select(out, store, from, &KS_ARGS(ks_text(host), ks_int(SAMPLED_NODES)), err);
 }
 
 struct reading {

@@ -21,12 +21,13 @@ static int by_bytes(const void *a, const void *b)
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
+#define BESIDE_OTHERS KS_SHARED_ONLY("ORDER BY ?1 COLLATE \"C\" ON CONFLICT DO NOTHING")
+
 static int insert_new(struct ks_db *db, char **names, size_t count, struct ks_error *err)
 {
     struct ks_bulk bulk = {
         db, .sql = "INSERT INTO names (text) SELECT ?1" KS_EACH_ROW
-                   " WHERE (SELECT id FROM names WHERE text = ?1) IS NULL" KS_SHARED_ONLY(
-                       "ORDER BY ?1 COLLATE \"C\" ON CONFLICT DO NOTHING")};
+                   " WHERE (SELECT id FROM names WHERE text = ?1) IS NULL" BESIDE_OTHERS};
     int status = 0;
     qsort(names, count, sizeof *names, by_bytes);
     for (size_t i = 0; i < count && !status; i++)

@@ -73,8 +73,8 @@ spec:
             periodSeconds: 5
             failureThreshold: 720
           readinessProbe:
-            httpGet: {path: /healthz, port: http}
-            timeoutSeconds: 5
+            httpGet: {path: /readyz, port: http}
+            timeoutSeconds: 10
           livenessProbe: # not tied to the database, since running jobs outlast an outage
             tcpSocket: {port: http}
             periodSeconds: 30

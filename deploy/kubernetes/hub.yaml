@@ -45,7 +45,7 @@ spec:
             httpGet: {path: /healthz, port: http}
             periodSeconds: 5
             failureThreshold: 720
-          readinessProbe:
+          readinessProbe: # not /readyz: clients wait out a 503, but not a Service without pods
             httpGet: {path: /healthz, port: http}
             timeoutSeconds: 5
           livenessProbe: # not tied to the database, since running jobs outlast an outage

@@ -104,6 +104,17 @@ def test_a_gpu_that_vanishes_is_missed_until_it_turns_up_elsewhere(fleet):
     assert listed == [("a", "gpu:0"), ("b", "gpu:1")]
 
 
+def test_a_node_takes_no_job_for_a_gpu_that_went_to_another(fleet):
+    fleet.lab("a").start_gpu(gpus=2).stop()
+    fleet.lab("b").start_gpu("--devices", "gpu:1", gpus=2).stop()
+    a = fleet.lab("a").start_gpu(gpus=1)
+    arms = [{"device": "gpu:0"}, {"device": "gpu:1"}]
+    pair = a.submit(instant(target="host=a", compare=arms))
+    assert a.run(instant(device="gpu:0"))["state"] == "succeeded"  # it was behind the pair
+    assert (a.job(pair)["state"], a.job(pair)["attempts"]) == ("queued", 0)
+    assert "a has no gpu:1" in a.job(pair)["waiting"]
+
+
 def test_a_dead_node_leaves_a_gap_in_a_sweep_and_no_verdict_on_the_whole(fleet):
     gate = Gate(fleet.lab("b"))
     a, b = (fleet.lab(name).start(*BRISK) for name in "ab")
