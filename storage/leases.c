@@ -214,14 +214,17 @@ static int free_queued(struct ks_db *db, struct ks_error *err)
     return status;
 }
 
-/* `heir` has started on the host of `nodes` since that was last heard, and has all its GPUs: a pod
- * that lost its data folder. */
+/* `heir` has started on the host of `nodes` since that was last heard, and takes jobs on all that
+ * it did: a pod that lost its data folder. A neighbour that was given other GPUs lists these too.
+ */
 #define IS_REPLACED \
     KS_NODE_IS_KNOWN \
     " AND NOT " KS_NODE_IS_ALIVE " AND heir.host = nodes.host AND heir.started_at >" \
-    " nodes.heard_at AND heir.until_idle <= nodes.until_idle AND NOT EXISTS (SELECT 1 FROM" \
-    " devices WHERE node = nodes.id AND name <> 'cpu' AND uuid NOT IN" \
-    " (SELECT uuid FROM devices WHERE node = heir.id))"
+    " nodes.heard_at AND heir.until_idle <= nodes.until_idle AND NOT EXISTS" \
+    " (SELECT 1 FROM devices AS old WHERE old.node = nodes.id" \
+    "  AND (old.available = 1 OR old.listed + old.lost = 2) AND NOT EXISTS" \
+    "  (SELECT 1 FROM devices AS own WHERE own.node = heir.id AND own.available = 1" \
+    "   AND (own.uuid = old.uuid OR (own.kind = 'cpu' AND old.kind = 'cpu'))))"
 
 static int forget_replaced(struct ks_db *db, struct ks_error *err)
 {

@@ -87,6 +87,17 @@ def test_a_node_that_lost_its_folder_replaces_its_twin_and_stays_drained(fleet):
     assert (new["state"], new["drain_reason"]) == ("drained", "fan")
 
 
+@pytest.mark.parametrize(("dead", "other"), [("gpu:0", "gpu:1"), ("cpu", "none")])
+def test_a_neighbour_with_other_devices_does_not_replace_a_dead_node(fleet, dead, other):
+    lab = fleet.lab("a")
+    lab.kill(
+        lab.start(*BRISK) if dead == "cpu" else lab.start_gpu(*BRISK, "--devices", dead, gpus=2)
+    )
+    neighbour = fleet.lab("b").start_gpu(*BRISK, "--node-name", "a", "--devices", other, gpus=2)
+    eventually(lambda: fleet.sql("SELECT 1 FROM nodes WHERE silent_at > 0"), "it is missed")
+    assert [each["state"] for each in neighbour.items("/nodes")] == ["silent", "up"]
+
+
 def test_a_dead_nodes_job_runs_elsewhere_and_the_node_can_be_forgotten(fleet, busy):
     a, b, job, _ = busy
     path = f"{API}/nodes/{node(b, 'a')['id']}"
