@@ -18,6 +18,7 @@ import { overviewPage } from "./pages/overview/overview.js";
 import { runPage } from "./pages/run/run.js";
 import { runsPage } from "./pages/runs/runs.js";
 import { tablesPage } from "./pages/tables/tables.js";
+import { trendsPage } from "./pages/trends/trends.js";
 import { drawFrame, main, notice, updateFrame } from "./shell/frame.js";
 import { watchAlerts } from "./shell/open-alerts.js";
 import { Router } from "./shell/router.js";
@@ -44,6 +45,12 @@ const router = new Router(
       subjects: ["job", "base", "test", "pair"],
     },
     { path: "/tables", title: "Tables", draw: tablesPage },
+    {
+      path: "/trends",
+      title: "Trends",
+      draw: trendsPage,
+      subjects: ["run", "tab", "layer", "cursor"],
+    },
     { path: "/boards", title: "Boards", draw: boardsPage },
     { path: "/boards/:id", title: "Board", draw: boardPage },
     { path: "/api", title: "API", draw: apiPage, subjects: ["route", "schema"] },

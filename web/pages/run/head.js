@@ -107,6 +107,7 @@ export function runHeading(view) {
       [titleOf(run), wrong && run.status && [" ", stateBadge(run.status)]],
       origin(view),
       compareLinks(view),
+      h("a", { class: "button", href: href("/trends", { run: run.id }) }, "History"),
       labelButton(view),
       downloads(view),
       copyLinkButton(),
