@@ -8,11 +8,12 @@ import * as say from "./words.js";
 
 /** @param {Api.SeriesBound} bound */
 function boundOf({ run, at, labels }) {
-  return [link(href(`/runs/${run}`), `run ${run}`), ` · ${date(at)} `, chips(labels)];
+  return h("p", null, link(href(`/runs/${run}`), `run ${run}`), ` · ${date(at)} `, chips(labels));
 }
 
 /** @param {Api.SeriesChange} change */
-function differences({ changed, changed_more: more }) {
+function differences({ changed, changed_more: more, range }) {
+  const steps = range.to.index - range.from.index;
   if (!changed.length)
     return h("p", "muted", "Nothing that was recorded: no software, setting, label or tactic.");
   return [
@@ -23,6 +24,12 @@ function differences({ changed, changed_more: more }) {
       ]),
     ),
     more > 0 && h("p", "hint", `and ${count(more)} more`),
+    steps > 1 &&
+      h(
+        "p",
+        "trends-caution",
+        `It may lie at any of ${count(steps)} steps. A commit or version here may be that of only one of them, so search the whole range.`,
+      ),
   ];
 }
 

@@ -18,6 +18,8 @@ import * as say from "./words.js";
 /** @typedef {{items: Api.TacticHistory[], next: string | null, pending: number}} Found */
 
 const PAGE = { layers: 50, series: 1000, switches: 50 };
+const POOLED =
+  "With a series for each model, devices that keep different tactics look like switches.";
 const NO_VERDICT = "Times are of up to three runs on each side, and are no verdict.";
 
 /** @param {string} layer */
@@ -107,6 +109,7 @@ function switchTable(page, histories, oneLayer) {
   const more = { href: hrefWith({ switches: 4 * shown }), "data-key": "switches" };
   return [
     table.element,
+    page.query.get("per") === "model" && h("p", "trends-foot", POOLED),
     rows.length > shown &&
       h("p", "trends-foot", `The newest ${shown} of ${count(rows.length)}. `, h("a", more, "More")),
     histories.some(isCut) &&
@@ -223,6 +226,7 @@ async function allLayers(page) {
   const table = new Table({ label: "Layers", columns, rows: found.items });
   return [
     pendingNote(found.pending, page.reload),
+    asked.per === "model" && found.items.length > 0 && note("warning", POOLED),
     !found.complete &&
       note("warning", "There were too many runs to read, so this is only a part. Narrow the runs."),
     found.items.length
