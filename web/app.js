@@ -1,14 +1,18 @@
 // Starts the dashboard: the list of pages, signing in, and the daemon's absence.
 import { may, readAccess } from "./lib/access.js";
-import { isUnreachable, trouble } from "./lib/api.js";
+import { get, isUnreachable, trouble } from "./lib/api.js";
 import { fill, h } from "./lib/dom.js";
 import { poll } from "./lib/poll.js";
 import { recall, remember } from "./lib/saved.js";
 import { applyTheme } from "./lib/theme.js";
+import { alertsPage } from "./pages/alerts/alerts.js";
 import { apiPage } from "./pages/api/api.js";
 import { boardPage } from "./pages/boards/board.js";
 import { boardsPage } from "./pages/boards/boards.js";
 import { comparePage } from "./pages/compare/compare.js";
+import { fleetPage } from "./pages/fleet/fleet.js";
+import { nodesPage } from "./pages/fleet/nodes.js";
+import { schedulesPage } from "./pages/fleet/schedules.js";
 import { watchDrops } from "./pages/import/drop.js";
 import { importPage } from "./pages/import/import.js";
 import { jobPage } from "./pages/jobs/job.js";
@@ -53,6 +57,10 @@ const router = new Router(
     },
     { path: "/boards", title: "Boards", draw: boardsPage },
     { path: "/boards/:id", title: "Board", draw: boardPage },
+    { path: "/fleet", title: "Fleet", draw: fleetPage, subjects: ["where", "gpu", "group"] },
+    { path: "/nodes", title: "Nodes", draw: nodesPage, subjects: ["page"] },
+    { path: "/schedules", title: "Schedules", draw: schedulesPage, subjects: ["page"] },
+    { path: "/alerts", title: "Alerts", draw: alertsPage, subjects: ["cursor"] },
     { path: "/api", title: "API", draw: apiPage, subjects: ["route", "schema"] },
   ],
   main,
@@ -95,19 +103,22 @@ async function start() {
   );
 }
 
-/** Views stay as they are meanwhile, so that nothing typed is lost. */
-async function awaitDaemon() {
+/**
+ * Views stay as they are meanwhile, so that nothing typed is lost.
+ * @param {string} cause
+ */
+async function awaitDaemon(cause) {
+  const text = `${cause}, so this page may be out of date. Trying again…`;
+  if (notice.textContent !== text) fill(notice, icon("warning"), text);
   if (away) return;
   away = true;
-  fill(
-    notice,
-    icon("warning"),
-    "The daemon does not answer, so this page may be out of date. Trying again…",
-  );
   const answers = async () => {
-    await readAccess().catch((error) => {
+    try {
+      await readAccess();
+      if (may("read")) await get("/alerting"); // which needs the store
+    } catch (error) {
       if (isUnreachable(error)) throw error;
-    });
+    }
     return false;
   };
   await poll(new AbortController().signal, RETRY_MS, answers, console.error);
@@ -118,7 +129,8 @@ async function awaitDaemon() {
   trouble.dispatchEvent(new Event("back"));
 }
 
-trouble.addEventListener("unreachable", awaitDaemon);
+trouble.addEventListener("unreachable", () => awaitDaemon("The daemon does not answer"));
+trouble.addEventListener("storeless", () => awaitDaemon("The daemon cannot reach its database"));
 trouble.addEventListener("unauthorized", () => state === "ready" && start());
 addEventListener("hashchange", () => {
   updateFrame(signOut);

@@ -4,7 +4,7 @@ import { recall } from "./saved.js";
 
 /** @import { Query } from "./query.js" */
 
-/** Fires "unreachable" and "unauthorized" for the shell, which fires "back" when the daemon is. */
+/** Fires "unreachable", "storeless" and "unauthorized" for the shell, which fires "back". */
 export const trouble = new EventTarget();
 
 export class ApiError extends Error {
@@ -23,7 +23,15 @@ export class ApiError extends Error {
 export const isAbort = (error) => error instanceof DOMException && error.name === "AbortError";
 
 /** @param {unknown} error */
-export const isUnreachable = (error) => error instanceof ApiError && error.status === 0;
+export const isStoreless = (error) =>
+  error instanceof ApiError && error.problem.code === "store_unavailable";
+
+/**
+ * Whether the daemon or its database is away. The shell then says so, and fires "back" afterwards.
+ * @param {unknown} error
+ */
+export const isUnreachable = (error) =>
+  (error instanceof ApiError && error.status === 0) || isStoreless(error);
 
 function unreachable() {
   trouble.dispatchEvent(new Event("unreachable"));
@@ -38,7 +46,11 @@ function unreachable() {
  */
 function refusal(status, type, text) {
   if (status === 401) trouble.dispatchEvent(new Event("unauthorized"));
-  if (type?.startsWith("application/problem+json")) return new ApiError(status, JSON.parse(text));
+  if (type?.startsWith("application/problem+json")) {
+    const error = new ApiError(status, JSON.parse(text));
+    if (isStoreless(error)) trouble.dispatchEvent(new Event("storeless"));
+    return error;
+  }
   if (status >= 502 && status <= 504) return unreachable();
   return new ApiError(status, { detail: `The server answered with status ${status}.` });
 }
@@ -97,7 +109,7 @@ export async function get(path, query, signal) {
 /**
  * Every page of a list.
  * @param {string} path
- * @param {Record<string, string | number | null | undefined>} [query]
+ * @param {Exclude<Query, URLSearchParams>} [query]
  * @param {AbortSignal} [signal]
  * @returns {Promise<any[]>}
  */

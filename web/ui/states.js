@@ -1,5 +1,5 @@
 // Loading, empty and failed: of a page, or of a part of one.
-import { ApiError, isAbort, isUnreachable, trouble } from "../lib/api.js";
+import { ApiError, isAbort, isStoreless, isUnreachable, trouble } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { sentence } from "../lib/format.js";
 import { icon } from "./icons.js";
@@ -56,11 +56,12 @@ const TITLES = {
  */
 export function failure(error, retry) {
   const status = error instanceof ApiError ? error.status : 500;
+  const title = isStoreless(error) ? "The database is away" : TITLES[status];
   const again = retry && (status === 0 || status >= 500);
   return h(
     "div",
     { class: "state failed", role: "alert" },
-    h("p", "state-title", icon("warning"), TITLES[status] ?? "Something went wrong"),
+    h("p", "state-title", icon("warning"), title ?? "Something went wrong"),
     h("p", "muted", messageOf(error)),
     again && h("button", { type: "button", onclick: retry }, "Try again"),
   );

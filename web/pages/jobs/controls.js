@@ -75,16 +75,17 @@ export function inTurn(refresh) {
  * @param {string | null} cursor
  * @param {string | null} next
  * @param {[string, string]} labels of the two
+ * @param {string} [key] the parameter that holds the cursor
  */
-export function pager(cursor, next, [first, further]) {
+export function pager(cursor, next, [first, further], key = "cursor") {
   /** @type {(label: string, to: string | null) => Child} */
   const step = (label, to) =>
-    h("a", { class: "button small", href: hrefWith({ cursor: to }), "data-key": label }, label);
+    h("a", { class: "button small", href: hrefWith({ [key]: to }), "data-key": label }, label);
   return (
     (cursor || next) &&
     h(
       "nav",
-      { class: "row end jobs-pager", "aria-label": "Pages" },
+      { class: "row end jobs-pager", "aria-label": key === "cursor" ? "Pages" : further },
       cursor && step(first, null),
       next && step(further, next),
     )

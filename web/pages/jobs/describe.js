@@ -1,8 +1,17 @@
 // A job in words: what it asks, how far it is, and what went wrong in it.
 import { href } from "../../lib/address.js";
-import { getAll } from "../../lib/api.js";
+import { get, getAll } from "../../lib/api.js";
 import { h, link } from "../../lib/dom.js";
-import { count, duration, plural, scalar, termsText, valueText, words } from "../../lib/format.js";
+import {
+  count,
+  duration,
+  plural,
+  scalar,
+  sentence,
+  termsText,
+  valueText,
+  words,
+} from "../../lib/format.js";
 import { badge, stateBadge } from "../../ui/badges.js";
 
 /** @typedef {Record<string, unknown>} Values */
@@ -10,7 +19,8 @@ import { badge, stateBadge } from "../../ui/badges.js";
 /**
  * @param {Api.Job} job
  * @returns {{workload: string, device: string, devices?: string[], params: Values,
- *   sweep: Record<string, unknown[]>, compare: Values[], labels: Values, priority: number}}
+ *   sweep: Record<string, unknown[]>, compare: Values[], labels: Values, priority: number,
+ *   target?: string, each?: boolean}}
  */
 export function specOf(job) {
   const empty = { params: {}, sweep: {}, compare: [], labels: {}, priority: 0 };
@@ -22,6 +32,15 @@ export const isActive = (job) => job.state === "queued" || job.state === "runnin
 
 /** @param {Api.Job} job */
 export const hasArms = (job) => specOf(job).compare.length > 1;
+
+/** @param {Api.Job} job */
+export const isOnEach = (job) => specOf(job).each === true;
+
+/**
+ * The list of a job's runs may be cut short, but their counts are not.
+ * @param {Api.Job} job
+ */
+export const runCount = (job) => Object.values(job.run_statuses).reduce((sum, n) => sum + n, 0);
 
 /** @param {Api.Job} job */
 export const jobHref = (job) => href(`/jobs/${job.id}`);
@@ -66,13 +85,23 @@ export function jobTitle(job) {
 
 /** @type {readonly Api.Workload[]} */
 let workloads = [];
+/** Every node has a gpu:0, so in a fleet a device is named with its host. */
+let severalHosts = false;
 
 /**
  * Call it before jobName(), which leaves out what is at its default.
  * @param {AbortSignal} signal
  */
 export async function readDefaults(signal) {
-  workloads = await getAll("/workloads", {}, signal);
+  [workloads] = await Promise.all([getAll("/workloads", {}, signal), readHosts(signal)]);
+}
+
+/**
+ * Call it, or readDefaults(), before deviceText().
+ * @param {AbortSignal} signal
+ */
+export async function readHosts(signal) {
+  severalHosts = (await get("/nodes", { limit: 1 }, signal)).next !== null;
 }
 
 /**
@@ -128,12 +157,12 @@ export function jobName(job) {
  * "1 of 4 runs unsupported", or null if all were measured.
  * @param {Api.Job} job
  */
-export function unmeasuredText({ run_statuses: statuses, runs }) {
+export function unmeasuredText(job) {
+  const [statuses, runs] = [job.run_statuses, runCount(job)];
   const bad = Object.entries(statuses).filter(([status, amount]) => status !== "ok" && amount);
   if (!bad.length) return null;
-  const all = plural(runs.length, "run");
-  if (bad[0][1] === runs.length)
-    return `${runs.length > 1 ? "All " : ""}${all} ${words(bad[0][0])}`;
+  const all = plural(runs, "run");
+  if (bad[0][1] === runs) return `${runs > 1 ? "All " : ""}${all} ${words(bad[0][0])}`;
   if (bad.length === 1) return `${count(bad[0][1])} of ${all} ${words(bad[0][0])}`;
   return `${bad.map(([status, amount]) => `${count(amount)} ${words(status)}`).join(", ")} of ${all}`;
 }
@@ -144,19 +173,20 @@ export function unmeasuredText({ run_statuses: statuses, runs }) {
  * @param {string | null} [wait] why it cannot go on
  */
 export function jobBadge(job, wait) {
-  if (job.state === "running" && wait) return badge("warn", "clock", "waiting");
+  if (isActive(job) && wait) return badge("warn", "clock", "waiting");
   if (job.state !== "succeeded" || !(job.error || unmeasuredText(job)))
     return stateBadge(job.state ?? "");
   return badge("warn", "warning", job.run_statuses.ok ? "partly measured" : "not measured");
 }
 
 /**
- * Why a running job is not measuring, or null.
+ * Why a job that has not ended is not measuring, or null.
  * @param {Api.Job} job
  * @param {readonly Api.DeviceState[]} states
  */
 export function waitOf(job, states) {
-  if (job.state !== "running") return null;
+  if (job.state === "queued") return job.waiting;
+  if (job.state !== "running" || isOnEach(job)) return null;
   const held = states.find((each) => each.job === job.id);
   if (held) return held.state === "waiting" ? held.reason : null;
   const other = states.find((each) => each.name === job.device && each.host === job.host)?.job;
@@ -164,15 +194,25 @@ export function waitOf(job, states) {
 }
 
 /**
+ * @param {string} wait from waitOf(), which may be a whole sentence
+ * @param {string} opening for one that is not
+ */
+export const waitText = (wait, opening) =>
+  sentence(wait.startsWith("waiting ") ? wait : `${opening}: ${wait}`);
+
+/**
  * The device that took it, or those that it asks for.
  * @param {Api.Job} job
  */
 export function deviceText(job) {
-  if ((job.task_count ?? 1) > 1) return `each of ${job.task_count} devices`;
-  const { device, devices, compare } = specOf(job);
+  const { device, devices, compare, target } = specOf(job);
+  const among = target ? ` with ${target}` : "";
+  if (isOnEach(job))
+    return `${job.task_count ? `each of ${plural(job.task_count, "device")}` : "each device"}${among}`;
   const usual = devices ?? job.device ?? (device === "auto" ? "any device" : device);
   const named = (compare.length ? compare : [{}]).map((arm) => arm.devices ?? arm.device ?? usual);
-  return [...new Set(named.flat())].join(", ");
+  const place = job.device && job.host && (target || severalHosts) ? ` of ${job.host}` : among;
+  return [...new Set(named.flat())].join(", ") + place;
 }
 
 /**

@@ -2,7 +2,6 @@
 import { href } from "../../lib/address.js";
 import { get, getAll } from "../../lib/api.js";
 import { fill, h } from "../../lib/dom.js";
-import { sentence } from "../../lib/format.js";
 import { patch } from "../../lib/patch.js";
 import { poll } from "../../lib/poll.js";
 import { copyButton } from "../../ui/controls.js";
@@ -13,6 +12,7 @@ import * as say from "./describe.js";
 import { Log } from "./log.js";
 import { resultPart } from "./result.js";
 import { runsPart } from "./runs.js";
+import { errorNote, tasksPart } from "./tasks.js";
 
 const POLL_MS = 1000;
 
@@ -26,7 +26,7 @@ function statusLine(job, wait, refresh) {
   const { priority } = say.specOf(job);
   const facts = [
     say.progressText(job),
-    `${job.device ? "on" : "for"} ${say.deviceText(job)}`,
+    `${job.device || (say.isOnEach(job) && job.started_at) ? "on" : "for"} ${say.deviceText(job)}`,
     elapsed && (active ? `${elapsed} so far` : `took ${elapsed}`),
     job.finished_at ? ["ended ", when(job.finished_at)] : ["sent ", when(job.created_at)],
     !!priority && `priority ${priority}`,
@@ -54,8 +54,8 @@ function statusLine(job, wait, refresh) {
 function remarks(job, wait) {
   const unmeasured = say.unmeasuredText(job);
   return [
-    wait && note("warning", sentence(`The job is waiting: ${wait}`)),
-    job.error && note(job.state === "failed" ? "error" : "warning", sentence(job.error)),
+    wait && note("warning", say.waitText(wait, "The job is waiting")),
+    errorNote(job),
     unmeasured &&
       job.state !== "failed" &&
       note("warning", `${unmeasured}. The table of runs says why.`),
@@ -82,16 +82,19 @@ export async function jobPage(page) {
   const { id, query, signal } = page;
   /** @type {Api.Job} */
   let job = await get(`/jobs/${id}`, {}, signal);
+  await say.readHosts(signal);
   const [status, trouble] = [h("div", "stack"), h("div", "later")];
   const lines = await page.keep("log", async () => /** @type {Api.LogLine[]} */ ([]));
-  const [result, runs, log] = [resultPart(page), runsPart(id, query, signal), new Log(id, lines)];
+  const [result, runs] = [resultPart(page), runsPart(id, query, signal)];
+  const [tasks, log] = [tasksPart(id, query, signal), new Log(id, lines, say.isOnEach(job))];
 
   /** @param {boolean} still whether it has made no progress lately, and so may be waiting */
   const show = async (still) => {
-    const asks = still && job.state === "running";
+    const asks = still && job.state === "running" && !say.isOnEach(job);
     const [states] = await Promise.all([
       asks ? getAll("/devices/state", {}, signal) : [],
       runs.update(job),
+      tasks.update(job),
       log.update(signal),
     ]);
     const wait = say.waitOf(job, states);
@@ -119,6 +122,7 @@ export async function jobPage(page) {
     ),
     trouble,
     status,
+    tasks.element,
     result.element,
     h("div", "columns jobs-columns", runs.element, log.element),
     request(job),

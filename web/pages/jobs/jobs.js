@@ -38,7 +38,7 @@ const COLUMNS = [
   { key: "state", title: "State", cell: (job) => say.jobBadge(job, job.wait) },
   { key: "outcome", title: "Outcome", minor: true, cell: outcome },
   { key: "device", title: "Device", minor: true, cell: say.deviceText },
-  { key: "runs", title: "Runs", kind: "number", minor: true, cell: (j) => count(j.runs.length) },
+  { key: "runs", title: "Runs", kind: "number", minor: true, cell: (j) => count(say.runCount(j)) },
   {
     key: "took",
     title: "Time",
@@ -65,7 +65,7 @@ function listing(items, next, state, cursor) {
   if (state) return empty(`No ${state} jobs`, null, link(href("/jobs"), "Show all jobs"));
   return empty(
     "No jobs yet",
-    "A job measures a workload on this machine, and compares its arms.",
+    "A job measures a workload on a device, and compares its arms.",
     link("#/", "Run a first comparison"),
   );
 }

@@ -9,15 +9,10 @@ import { panel } from "../../ui/layout.js";
 const SHOWN_LINES = 1000;
 const NEAR_END_PX = 8;
 
-/** @param {Api.LogLine} line */
-function lineOf({ at, text }) {
-  const clock = new Date(at ?? 0).toTimeString().slice(0, 8);
-  return h("div", null, h("span", "muted", clock), " ", text);
-}
-
 export class Log {
   #path;
   #lines;
+  #placed;
   /** The lines on the page are those from #first to before #end. */
   #first = 0;
   #end = 0;
@@ -35,11 +30,14 @@ export class Log {
   /**
    * @param {string} id the job's
    * @param {Api.LogLine[]} lines those that are known already; new ones are added to it
+   * @param {boolean} placed whether a line names its host and device
    */
-  constructor(id, lines) {
+  constructor(id, lines, placed) {
+    this.#placed = placed;
     this.#lines = lines;
     this.#path = `/jobs/${id}/log`;
-    const text = () => this.#lines.map((line) => `${line.at} ${line.text}\n`).join("");
+    const text = () =>
+      this.#lines.map((line) => `${line.at}${this.#placeOf(line)} ${line.text}\n`).join("");
     const tools = [
       this.#earlier,
       this.#follow,
@@ -62,12 +60,24 @@ export class Log {
     this.#append();
   }
 
+  /** @param {Api.LogLine} line */
+  #placeOf({ host, device }) {
+    return this.#placed && host ? ` ${host} ${device}` : "";
+  }
+
+  /** @param {Api.LogLine} line */
+  #lineOf = (line) => {
+    const clock = new Date(line.at).toTimeString().slice(0, 8);
+    return h("div", null, h("span", "muted", clock, this.#placeOf(line)), " ", line.text);
+  };
+
   #append() {
     const [box, all] = [this.#box, this.#lines.length];
     const reading = !this.#following || (isInUse(box) && getSelection()?.isCollapsed === false);
     const first = reading ? this.#first : Math.max(this.#first, all - SHOWN_LINES);
     for (let index = this.#first; index < first; index++) box.firstChild?.remove();
-    for (const line of this.#lines.slice(Math.max(this.#end, first))) box.append(lineOf(line));
+    for (const line of this.#lines.slice(Math.max(this.#end, first)))
+      box.append(this.#lineOf(line));
     const grew = all > this.#end;
     [this.#first, this.#end] = [first, all];
     if (grew && !reading) this.#keepEnd();
@@ -106,7 +116,7 @@ export class Log {
   #showEarlier() {
     const [box, before] = [this.#box, this.#box.scrollHeight];
     const first = Math.max(0, this.#first - 5 * SHOWN_LINES);
-    box.prepend(...this.#lines.slice(first, this.#first).map(lineOf));
+    box.prepend(...this.#lines.slice(first, this.#first).map(this.#lineOf));
     box.scrollTop = box.scrollHeight - before - box.clientHeight / 2;
     [this.#first, this.#following] = [first, false];
     if (!first) box.focus();

@@ -10,7 +10,7 @@ import { failure, loading, note } from "../../ui/states.js";
 import { comparisonDigest } from "../compare/digest.js";
 import { loadComparison } from "../compare/source.js";
 import { tableDigest } from "../tables/digest.js";
-import { hasArms, isActive, specOf } from "./describe.js";
+import { hasArms, isActive, isOnEach, runCount, specOf } from "./describe.js";
 
 /** @import { Page } from "../../shell/router.js" */
 
@@ -20,14 +20,19 @@ const MAX_TABLE_KEYS = 8;
 const MAX_COLUMNS = 12;
 
 /**
- * A sweep's last parameter goes across, if it has few values.
+ * A sweep's last parameter goes across, if it has few values. Devices never share a cell.
  * @param {Api.Job} job
  * @returns {Record<string, string>}
  */
 function tableQuery(job) {
   const axes = Object.entries(specOf(job).sweep);
   const keys = axes.map(([key]) => key);
-  const across = keys.length > 1 && axes[keys.length - 1][1].length <= MAX_COLUMNS && keys.pop();
+  if (isOnEach(job)) keys.unshift("host", "device_uuid");
+  const across =
+    axes.length > 0 &&
+    keys.length > 1 &&
+    axes[axes.length - 1][1].length <= MAX_COLUMNS &&
+    keys.pop();
   const rows = keys.slice(0, MAX_TABLE_KEYS).join(",");
   return { job: String(job.id), rows, ...(across && { columns: across }) };
 }
@@ -118,7 +123,7 @@ export function resultPart(page) {
     if (!full) return;
     const props = { class: "button primary", href: full.href, "data-key": "result" };
     patch(tools, h("a", props, `Open the ${full.noun}`));
-    const version = `${job.runs.length} ${isActive(job)}`;
+    const version = `${runCount(job)} ${isActive(job)}`;
     const unwelcome = waiting || performance.now() < restUntil || isInUse(body);
     if (version === drawn || (isActive(job) && unwelcome)) return;
     drawn = version;

@@ -11,7 +11,7 @@ import { panel } from "../../ui/layout.js";
 import { empty } from "../../ui/states.js";
 import { Table } from "../../ui/table.js";
 import { pager } from "./controls.js";
-import { armsOf, hasArms, specOf } from "./describe.js";
+import { armsOf, hasArms, isOnEach, runCount, specOf } from "./describe.js";
 
 const PAGE_RUNS = 100;
 
@@ -23,6 +23,7 @@ function columnsOf(job) {
   const [swept, arms] = [Object.keys(specOf(job).sweep), armsOf(job)];
   /** @param {Api.Run} run */
   const setting = (run) => [
+    isOnEach(job) && h("div", null, `${run.host} ${run.device_name}`),
     termsText([
       ...Object.entries(run.params ?? {}).filter(([key]) => swept.includes(key)),
       ...(arms[run.arm ?? 0] ?? []),
@@ -36,7 +37,7 @@ function columnsOf(job) {
     { key: "status", title: "Status", cell: (run) => stateBadge(run.status ?? "") },
     {
       key: "setting",
-      title: swept.length || hasArms(job) ? "Setting" : "Reason",
+      title: swept.length || hasArms(job) || isOnEach(job) ? "Setting" : "Reason",
       kind: "wrap",
       cell: setting,
     },
@@ -64,7 +65,7 @@ function columnsOf(job) {
 function statusTabs(job, status) {
   const present = Object.entries(job.run_statuses).filter(([name, n]) => n || name === status);
   /** @type {[string | null, number][]} */
-  const choices = [[null, job.runs.length], ...present];
+  const choices = [[null, runCount(job)], ...present];
   return (
     (present.length > 1 || !!status) &&
     tabs(
@@ -97,12 +98,12 @@ export function runsPart(id, query, signal) {
   const update = async (job) => {
     const isResult = job.points === 1 && !hasArms(job) && job.run_statuses.ok === 1;
     element.hidden = !job.runs.length || isResult;
-    if (element.hidden || job.runs.length === drawn) return;
+    if (element.hidden || runCount(job) === drawn) return;
     // New runs come last, so a full page stays as it is.
     if (!listed.next)
       listed = await get("/runs", { where, sort: "id", cursor, limit: PAGE_RUNS }, signal);
     const { items, next } = listed;
-    drawn = job.runs.length;
+    drawn = runCount(job);
     const table = new Table({
       label: "The job's runs",
       columns: columnsOf(job),

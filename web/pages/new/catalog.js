@@ -21,8 +21,11 @@ export class Catalog {
    * @param {Api.Workload[]} workloads
    * @param {Api.Device[]} devices
    * @param {any} request the schema JobRequest
+   * @param {Api.Node[]} nodes
    */
-  constructor(workloads, devices, request) {
+  constructor(workloads, devices, request, nodes) {
+    this.nodes = nodes;
+    this.isFleet = nodes.length > 1 || !devices.length;
     this.workloads = workloads;
     this.devices = devices;
     this.#request = request;
@@ -32,12 +35,13 @@ export class Catalog {
 
   /** @param {AbortSignal} signal */
   static async load(signal) {
-    const [workloads, devices, description] = await Promise.all([
+    const [workloads, devices, description, nodes] = await Promise.all([
       getAll("/workloads", {}, signal),
       getAll("/devices", { distinct: true }, signal),
       get("/openapi.json", {}, signal),
+      getAll("/nodes", {}, signal),
     ]);
-    return new Catalog(workloads, devices, description.components.schemas.JobRequest);
+    return new Catalog(workloads, devices, description.components.schemas.JobRequest, nodes);
   }
 
   /** @param {unknown} name */
@@ -109,7 +113,13 @@ export class Catalog {
    */
   unsupported(name, devices, key, value) {
     const term = `${key}=${value}`;
-    const offer = this.#offers(name, devices).find((each) => Object.hasOwn(each.unsupported, term));
+    const offers = this.#offers(name, devices);
+    const lacks = (/** @type {Record<string, any>} */ each) =>
+      Object.hasOwn(each.unsupported, term);
+    // In a fleet one name stands for devices of several models, and the target chooses among them.
+    const offer = offers.find((each) =>
+      offers.every((twin) => twin.name !== each.name || lacks(twin)),
+    );
     return offer ? `${value} is unsupported on ${offer.name}: ${offer.unsupported[term]}` : null;
   }
 

@@ -6,6 +6,7 @@ import { icon } from "../../ui/icons.js";
 import { panel } from "../../ui/layout.js";
 import { PLACE_KEYS, put, SECTIONS } from "./draft.js";
 import { entry, helpOf, oneEditor, PLAIN_TEXT, removeButton } from "./editors.js";
+import { TARGET_KEYS } from "./target.js";
 
 /** @import { Param } from "./catalog.js" */
 /** @import { Form } from "./form.js" */
@@ -59,7 +60,7 @@ export function labelsPart(form) {
  */
 export function settingsPart(form) {
   const { catalog, draft } = form;
-  const elsewhere = [...PLACE_KEYS, ...SECTIONS];
+  const elsewhere = [...PLACE_KEYS, ...SECTIONS, ...(form.targeted ? TARGET_KEYS : [])];
   const unknown = [...draft.fields.keys()].filter((key) =>
     catalog.fields.every(({ name }) => name !== key),
   );

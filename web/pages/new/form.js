@@ -48,6 +48,9 @@ export class Form {
     this.catalog = catalog;
     this.draft = draft;
     this.page = page;
+    /** Whether the target has a place of its own, and not one among the further settings. */
+    this.targeted =
+      catalog.isFleet || draft.fields.has("target") || draft.fields.get("each") === true;
     this.#recorded = JSON.stringify(draft);
     trouble.addEventListener("back", () => this.verify(), { signal: page.signal });
   }

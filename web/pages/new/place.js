@@ -5,6 +5,7 @@ import { icon } from "../../ui/icons.js";
 import { facts } from "../../ui/layout.js";
 import { put } from "./draft.js";
 import { entry, listEditor, oneEditor } from "./editors.js";
+import { targetEntries } from "./target.js";
 
 /** @import { Catalog } from "./catalog.js" */
 /** @import { Form } from "./form.js" */
@@ -34,7 +35,10 @@ export const deviceLabel = (device, name) =>
  */
 export function cannotRun(catalog, workload, devices) {
   const reason = catalog.obstacle(workload, devices.length ? devices : undefined);
-  return reason && `${workload} cannot run on ${devices.join(", ") || "this machine"}: ${reason}`;
+  return (
+    reason &&
+    `${workload} cannot run on ${devices.join(", ") || (catalog.isFleet ? "any node" : "this machine")}: ${reason}`
+  );
 }
 
 /**
@@ -113,7 +117,9 @@ function deviceEntry(form) {
     form.rebuilt();
   };
   const labelOf = (/** @type {unknown} */ name) =>
-    name === SEVERAL ? "several at once" : deviceLabel(catalog.device(name), name);
+    name === SEVERAL
+      ? "several at once"
+      : deviceLabel(catalog.isFleet ? undefined : catalog.device(name), name);
   const editor = oneEditor(
     { name: "device", enum: [usual, ...names, ...(names.length > 1 ? [SEVERAL] : [])] },
     fields.has("devices") ? SEVERAL : (fields.get("device") ?? usual),
@@ -150,5 +156,6 @@ export function placePart(form) {
     absentees(form.catalog),
     deviceEntry(form),
     form.draft.fields.has("devices") && devicesEntry(form),
+    form.targeted && targetEntries(form),
   );
 }

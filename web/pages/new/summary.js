@@ -10,6 +10,7 @@ import { chips, code, facts, panel } from "../../ui/layout.js";
 import { messageOf, note } from "../../ui/states.js";
 import { armName } from "./arms.js";
 import { curlOf, NO_SCOPE, submitter } from "./submit.js";
+import { reachOf } from "./target.js";
 
 /** @import { Form } from "./form.js" */
 
@@ -22,11 +23,15 @@ export function listed(values) {
   return more > 0 ? `${shown} and ${count(more)} more` : shown;
 }
 
+/** @param {readonly string[]} hosts which the daemon may have cut short, so they are not counted */
+const hostsText = (hosts) =>
+  hosts.slice(0, MAX_LISTED).join(", ") + (hosts.length > MAX_LISTED ? " and more" : "");
+
 /** @param {Api.JobCheck | null} check */
 function size(check) {
-  const { points, arms, runs } = check ?? {};
+  const { points, arms, runs, tasks } = check ?? {};
   if (!points || !arms || !runs) return h("p", "new-size", h("strong", null, `${NONE} runs`));
-  const detail = `${plural(points, "point")} × ${plural(arms, "arm")}`;
+  const detail = `${plural(points, "point")} × ${plural(arms, "arm")}${(tasks ?? 1) > 1 ? ` × ${count(tasks)} devices` : ""}`;
   return h(
     "p",
     "new-size",
@@ -56,13 +61,15 @@ function outline(form) {
     size(check),
     facts([
       ["Workload", scalar(draft.workload)],
-      ["Device", (!placed && where) || null],
+      ["Device", form.targeted ? reachOf(form) : (!placed && where) || null],
+      ["Hosts", form.targeted && !!check?.hosts.length && hostsText(check.hosts)],
       ["With", set.length > 0 && chips(Object.fromEntries(set))],
       ...[...draft.sweep].map(([key, all]) => /** @type {const} */ ([`Over ${key}`, listed(all)])),
       ...arms.map((arm, index) => /** @type {const} */ ([armName(index), arm])),
     ]),
     arms.length < 2 && h("p", "hint", "Nothing is compared yet, so there will be no verdict."),
-    check?.note && h("p", "hint", sentence(check.note)),
+    check?.note &&
+      (check.waits ? note("warning", sentence(check.note)) : h("p", "hint", sentence(check.note))),
   ];
 }
 

@@ -93,7 +93,7 @@ function remarks({ age_ns, state, reason, others, reading, problem }) {
     .join(" ");
 }
 
-/** @param {readonly Api.Device[]} devices */
+/** @param {readonly {host: string | null}[]} devices */
 export const hostsOf = (devices) => [...new Set(devices.map(({ host }) => host))];
 
 /**

@@ -12,11 +12,15 @@ import { inTurn, stalled } from "../jobs/controls.js";
 import { readDefaults } from "../jobs/describe.js";
 import { deviceRow, hostsOf, missingComponents, placeOf } from "./devices.js";
 import { firstSteps } from "./first.js";
+import { hostRows } from "./hosts.js";
 import { importRows, lastImport } from "./imports.js";
 import { loadQueue, queueRows } from "./queue.js";
 import { endedRow, lacksAnswer, loadAnswers, loadEnded } from "./recent.js";
 
 const POLL_MS = 2000;
+/** With more devices than this on several hosts, the hosts are listed, and polled less often. */
+const MAX_DEVICE_ROWS = 16;
+const FLEET_POLL_MS = 5000;
 
 /**
  * A panel that is left out while it has nothing to show.
@@ -49,6 +53,9 @@ function queueSize(queue) {
   const running = queue.filter(({ state }) => state === "running").length;
   return `${count(running)} running, ${count(queue.length - running)} queued`;
 }
+
+/** @param {readonly {host: string | null}[]} devices */
+const isLarge = (devices) => devices.length > MAX_DEVICE_ROWS && hostsOf(devices).length > 1;
 
 class Overview {
   #signal;
@@ -93,17 +100,23 @@ class Overview {
       this.#offerFirstSteps(!run && !queue.length),
     ]);
     this.#queue = queue;
+    this.#showDevices(states);
+    this.queue.show(queue.length > 0 && queueRows(queue, states, this.refresh), queueSize(queue));
+    this.#showEnded();
+    void this.#answer();
+  });
+
+  /** @param {readonly Api.DeviceState[]} states */
+  #showDevices(states) {
+    if (isLarge(states)) return this.devices.show(...hostRows(this.#inventory, states));
     const several = hostsOf(this.#inventory).length > 1;
     const byPlace = new Map(states.map((state) => [placeOf(state), state]));
     const rows = this.#inventory.flatMap((device) => {
       const state = byPlace.get(placeOf(device));
       return state ? [deviceRow(device, state, several)] : [];
     });
-    this.devices.show(list(rows), !queue.length && "No job is running or queued");
-    this.queue.show(queue.length > 0 && queueRows(queue, states, this.refresh), queueSize(queue));
-    this.#showEnded();
-    void this.#answer();
-  });
+    this.devices.show(list(rows), !this.#queue.length && "No job is running or queued");
+  }
 
   /**
    * @param {number} newest job
@@ -151,22 +164,25 @@ class Overview {
 
 /** @param {import("../../shell/router.js").Page} page */
 export async function overviewPage({ signal, reload }) {
-  /** @type {[{items: Api.Device[], components: Api.Component[]}, void]} */
-  const [{ items, components }] = await Promise.all([
+  /** @type {[{items: Api.Device[], next: string | null, components: Api.Component[]}, void]} */
+  const [{ items, next, components }] = await Promise.all([
     get("/devices", { limit: 1000 }, signal),
     readDefaults(signal),
   ]);
+  if (next) items.push(...(await getAll("/devices", { cursor: next }, signal)));
   const view = new Overview(items, signal);
   const halt = h("div", "later");
   await view.refresh();
-  void poll(signal, POLL_MS, view.refresh, (error) => fill(halt, stalled(error)));
+  void poll(signal, isLarge(items) ? FLEET_POLL_MS : POLL_MS, view.refresh, (error) =>
+    fill(halt, stalled(error)),
+  );
   trouble.addEventListener("back", reload, { signal }); // a restart can change the devices
   const hosts = hostsOf(items);
   const stuck = !items.some(({ available }) => available);
   return [
     heading(
       "Overview",
-      hosts.length > 1 ? `${hosts.length} hosts` : hosts[0] && `Host ${hosts[0]}`,
+      hosts.length > 1 ? `${count(hosts.length)} hosts` : hosts[0] && `Host ${hosts[0]}`,
       h("a", { class: "button", href: "#/import" }, icon("upload"), "Import"),
       h("a", { class: "button", href: "#/new" }, icon("plus"), "New job"),
     ),

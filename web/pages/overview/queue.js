@@ -2,12 +2,13 @@
 import { href } from "../../lib/address.js";
 import { getAll } from "../../lib/api.js";
 import { h, link } from "../../lib/dom.js";
-import { plural, sentence } from "../../lib/format.js";
+import { plural } from "../../lib/format.js";
 import { when } from "../../ui/layout.js";
 import { cancelButton, cancelRefusal, progressBar } from "../jobs/controls.js";
 import * as say from "../jobs/describe.js";
 
 const MAX_QUEUED_ROWS = 8;
+const MAX_RUNNING_ROWS = 16;
 
 /**
  * Those that run, and then the rest in the order in which a device takes them.
@@ -37,13 +38,14 @@ function standing(job, wait) {
       !!priority && `, priority ${priority}`,
       ", sent ",
       when(job.created_at),
+      wait && h("div", "hint", say.waitText(wait, "Waiting")),
     );
   const facts = [device, say.progressText(job), say.elapsedText(job)].filter(Boolean).join(", ");
   return h(
     "div",
     null,
     progressBar(job),
-    h("div", "hint number", wait ? sentence(`Waiting: ${wait}`) : facts),
+    h("div", "hint number", wait ? say.waitText(wait, "Waiting") : facts),
   );
 }
 
@@ -53,10 +55,9 @@ function standing(job, wait) {
  * @param {() => unknown} refresh
  */
 export function queueRows(jobs, states, refresh) {
-  const shown = jobs.slice(
-    0,
-    jobs.filter((job) => job.state === "running").length + MAX_QUEUED_ROWS,
-  );
+  const running = jobs.filter((job) => job.state === "running");
+  const queued = jobs.slice(running.length);
+  const shown = [...running.slice(0, MAX_RUNNING_ROWS), ...queued.slice(0, MAX_QUEUED_ROWS)];
   const rows = shown.map((job) => {
     const wait = say.waitOf(job, states);
     return h(
@@ -68,14 +69,18 @@ export function queueRows(jobs, states, refresh) {
       cancelButton(job, refresh, "small"),
     );
   });
-  const more = jobs.length - shown.length;
+  const [busy, more] = [running.length - MAX_RUNNING_ROWS, queued.length - MAX_QUEUED_ROWS];
   const refusal = shown.map(cancelRefusal).find(Boolean);
   return [
     h("ol", "overview-list", rows),
-    (more > 0 || !!refusal) &&
+    (busy > 0 || more > 0 || !!refusal) &&
       h(
         "p",
         "overview-foot hint",
+        busy > 0 && [
+          link(href("/jobs", { state: "running" }), plural(busy, "more running job")),
+          ". ",
+        ],
         more > 0 && [
           link(href("/jobs", { state: "queued" }), plural(more, "more job")),
           " behind these. ",
