@@ -1,5 +1,6 @@
 #include "daemon/trends.h"
 
+#include "analysis/series.h"
 #include "core/text.h"
 #include "daemon/trend.h"
 
@@ -95,6 +96,30 @@ static int warn_of_mixture(json_t *out, const json_t *keys, struct ks_error *err
     return status;
 }
 
+/* A jump is no change until it has lasted, and is not to pass for "no change" meanwhile. */
+static int warn_of_jump(json_t *out, const struct ks_trend *trend,
+                        const struct ks_trend_points *points,
+                        const struct ks_level_changes *changes, struct ks_error *err)
+{
+    enum { LEVEL_POINTS = 20, DEVIATIONS = 5 };
+    if (isnan(changes->noise_percent))
+        return 0;
+    size_t end = points->count - (KS_CHANGE_LEAST_POINTS - 1);
+    size_t start = changes->count ? changes->items[changes->count - 1].index : 0;
+    size_t count = (size_t)ks_clamp((int64_t)end - (int64_t)start, 1, LEVEL_POINTS);
+    double level[LEVEL_POINTS];
+    memcpy(level, points->values + end - count, count * sizeof *level);
+    double ratio = points->values[points->count - 1] / ks_series_median(level, count);
+    if (100 * fabs(log(ratio)) <=
+        fmax(DEVIATIONS * changes->noise_percent, trend->walk->request->least_percent))
+        return 0;
+    return warn(out, "unsettled",
+                json_sprintf("Its newest point is %.1f %% %s those before it. More runs will tell "
+                             "a spike from a change.",
+                             100 * fabs(ratio - 1), ratio > 1 ? "above" : "below"),
+                err);
+}
+
 static int list_warnings(json_t *out, const struct ks_trend *trend,
                          const struct ks_trend_points *points, const json_t *setup,
                          struct ks_error *err)
@@ -154,7 +179,8 @@ static int describe(json_t **out, const struct ks_trend *trend,
     json_auto_t *series = ks_trend_head(trend, err), *listed = json_array(), *found = json_array(),
                 *warnings = json_array();
     if (!series || list_points(listed, trend, points, changes, err) ||
-        list_warnings(warnings, trend, points, json_object_get(series, "setup"), err))
+        list_warnings(warnings, trend, points, json_object_get(series, "setup"), err) ||
+        warn_of_jump(warnings, trend, points, changes, err))
         return -1;
     for (size_t i = (size_t)ks_max((int64_t)changes->count - MAX_LISTED_CHANGES, 0);
          i < changes->count; i++) {

@@ -147,6 +147,20 @@ static void list_changes(struct ks_level_changes *out, const struct ks_levels *l
     }
 }
 
+/* Where a series drifts, its spread around flat levels is not all noise. */
+static double variance_of(const struct ks_level_changes *changes, const struct ks_levels *levels,
+                          const struct ks_noise *noise)
+{
+    bool drifts = false;
+    for (size_t i = 0; i < changes->count; i++)
+        drifts |= changes->items[i].gradual;
+    double variance = 0;
+    for (const size_t *cut = levels->cuts; drifts && cut < levels->cuts + levels->levels; cut++)
+        variance += noise_around_slope(levels, cut[0], cut[1]).variance *
+                    (double)(cut[1] - cut[0]) / (double)levels->count;
+    return drifts ? variance : noise->variance;
+}
+
 int ks_level_changes_find(struct ks_level_changes *out, const double *values, size_t count,
                           double least_percent, struct ks_error *err)
 {
@@ -166,7 +180,7 @@ int ks_level_changes_find(struct ks_level_changes *out, const double *values, si
     out->items = calloc(2 * levels.levels, sizeof *out->items);
     if (out->items)
         list_changes(out, &levels, &noise, least_step);
-    out->noise_percent = 100 * sqrt(noise.variance);
+    out->noise_percent = 100 * sqrt(variance_of(out, &levels, &noise));
     out->correlation = noise.seen_correlation;
     ks_levels_free(&levels);
     return out->items ? 0 : ks_fail_memory(err);

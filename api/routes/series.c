@@ -31,10 +31,11 @@ static const char *const filters[] = {"any", "regression", "improvement", NULL};
     KS_PAGE_PARAMS, WHERE, \
         {"format", KS_P_CHOICE, "json", "The form of the reply", .choices = formats}, \
         {"run", KS_P_INT, NULL, "Only the series that holds this run", .min = 1, .max = 9e15}, \
-        PER, SPLIT, KS_GUARD_PARAM
+        SPLIT, KS_GUARD_PARAM
 
 const struct ks_param ks_series_query[] = {
     COMMON,
+    PER,
     {"metric", KS_P_CHOICE, NULL, "By default the one that the runs are compared by",
      .choices = ks_metric_names},
     {"by", KS_P_TEXT, NULL,
@@ -57,7 +58,7 @@ const struct ks_param ks_tactic_history_query[] = {COMMON,
                                                     .min = 1, .max = 4096},
                                                    {0}};
 
-static const struct ks_param switched_query[] = {KS_PAGE_PARAMS, WHERE, PER, SPLIT, {0}};
+static const struct ks_param switched_query[] = {KS_PAGE_PARAMS, WHERE, SPLIT, {0}};
 
 static struct ks_trend_request request_of(const json_t *query)
 {

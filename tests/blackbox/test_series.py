@@ -50,6 +50,24 @@ def test_a_step_is_found_with_what_changed_across_it(cpu, stepped):
     assert series(cpu, slow["where"]) == series(cpu, "", run=stepped[7]) == [slow]
 
 
+def test_a_fresh_jump_is_a_warning_until_it_has_lasted(cpu):
+    def after(nights, slower):
+        store(cpu, [run("jump", n, 1e6 * slower * noise(5)[n]) for n in nights])
+        (one,) = series(cpu, "workload=jump")
+        return warnings(one), one["change_count"]
+
+    assert after(range(60), 1) == (set(), 0)
+    assert after(range(60, 62), 1.3) == ({"unsettled"}, 0)
+    assert after(range(62, 70), 1.3) == (set(), 1)
+
+
+def test_a_drift_is_not_counted_as_noise(cpu):
+    store(cpu, [run("creep", n, 1e6 * 1.001**n * noise(6)[n]) for n in range(120)])
+    (one,) = series(cpu, "workload=creep")
+    assert [change["gradual"] for change in one["changes"]] == [True]
+    assert one["noise_percent"] == pytest.approx(1 / 3**0.5, rel=0.15)
+
+
 @pytest.mark.parametrize("metric", ["latency", "throughput"])
 def test_the_linked_comparison_agrees(cpu, stepped, metric):
     (one,) = series(cpu, "workload=step", metric=metric, changed="regression")

@@ -37,6 +37,11 @@ def test_a_switch_has_its_place_times_and_circumstances(cpu, switched):
     assert cpu.request("GET", there["compare"]).status == 200
 
 
+@pytest.mark.parametrize("route", ["history", "switched"])
+def test_devices_are_not_pooled(cpu, route):
+    assert cpu.ask(f"/tactics/{route}", per="model").status == 400
+
+
 def test_a_named_layer_is_shown_where_it_never_switched(cpu, switched):
     found = cpu.items("/tactics/history", where="workload=engine", layer="conv1")
     assert [each["layers"][0]["switch_count"] for each in found] == [2, 0]

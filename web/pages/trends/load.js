@@ -8,8 +8,8 @@ import { note } from "../../ui/states.js";
 /** @import { Query } from "../../lib/query.js" */
 
 /** The parameters that say which runs make a series; and with those, how it is judged. */
-export const GROUPING = ["where", "per", "split"];
-export const JUDGING = [...GROUPING, "metric", "by", "threshold"];
+export const GROUPING = ["where", "split"];
+export const JUDGING = [...GROUPING, "per", "metric", "by", "threshold"];
 
 /**
  * Whether the address is at fault, so that the form should stay for correcting it.

@@ -18,8 +18,6 @@ import * as say from "./words.js";
 /** @typedef {{items: Api.TacticHistory[], next: string | null, pending: number}} Found */
 
 const PAGE = { layers: 50, series: 1000, switches: 50 };
-const POOLED =
-  "With a series for each model, devices that keep different tactics look like switches.";
 const NO_VERDICT = "Times are of up to three runs on each side, and are no verdict.";
 
 /** @param {string} layer */
@@ -109,7 +107,6 @@ function switchTable(page, histories, oneLayer) {
   const more = { href: hrefWith({ switches: 4 * shown }), "data-key": "switches" };
   return [
     table.element,
-    page.query.get("per") === "model" && h("p", "trends-foot", POOLED),
     rows.length > shown &&
       h("p", "trends-foot", `The newest ${shown} of ${count(rows.length)}. `, h("a", more, "More")),
     histories.some(isCut) &&
@@ -124,10 +121,11 @@ const isCut = ({ shortened, layers, layer_count: all }) =>
   layers.some(({ switches, switch_count: own }) => own > switches.length);
 
 /**
- * For the page of one series; nothing if no layer switched.
+ * For the page of one series; nothing if no layer switched, or if it is of many devices.
  * @param {Page} page
  */
 export async function seriesTactics(page) {
+  if (page.query.get("per") === "model") return null;
   /** @type {Found} */
   const { items } = await gather(
     "/tactics/history",
@@ -226,7 +224,6 @@ async function allLayers(page) {
   const table = new Table({ label: "Layers", columns, rows: found.items });
   return [
     pendingNote(found.pending, page.reload),
-    asked.per === "model" && found.items.length > 0 && note("warning", POOLED),
     !found.complete &&
       note("warning", "There were too many runs to read, so this is only a part. Narrow the runs."),
     found.items.length
