@@ -21,6 +21,8 @@ def test_values_too_long_for_a_b_tree_are_kept_selected_and_counted(cpu):
     runs = stored(cpu, file_of(*lines))
     for run, value in zip(runs[:4], values, strict=False):
         assert found(cpu, where=f"long={value}") == found(cpu, where=f"host={value}") == [run]
+        (series,) = cpu.items("/series", where=f"long={value}")
+        assert series["device"]["host"] == value
     assert found(cpu, search=values[4][-40:]) == [runs[4]]
     assert cpu.get(f"/runs/{runs[4]}")["environment"] == {key: values[4]}
     for _ in range(2):  # each indexes the run again
