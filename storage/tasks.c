@@ -175,18 +175,22 @@ int ks_tasks_unpin(struct ks_db *db, int64_t task, struct ks_error *err)
                      KS_ARGS(ks_int(task)), err);
 }
 
-/* The runs were really measured, and a baseline or an alert may name them, so none is deleted. */
+/* The runs were really measured, and a baseline or an alert may name them, so none is deleted.
+ * The history knows their job, and enters them again. */
 int ks_tasks_start_over(struct ks_db *db, int64_t task, struct ks_error *err)
 {
     struct ks_ints runs = {0};
     int64_t job;
     char key[KS_SCALAR_SIZE], line[256];
-    bool failed = ks_db_int(&job, db,
-                            "UPDATE tasks SET points_done = 0, progress = 0, round = 0"
-                            " WHERE id = ?1 RETURNING job",
-                            KS_ARGS(ks_int(task)), err) ||
-                  ks_db_each(db, "UPDATE runs SET job = NULL WHERE job = ?1 RETURNING id",
-                             KS_ARGS(ks_int(job)), ks_db_push_int, &runs, err);
+    bool failed =
+        ks_db_int(&job, db,
+                  "UPDATE tasks SET points_done = 0, progress = 0, round = 0"
+                  " WHERE id = ?1 RETURNING job",
+                  KS_ARGS(ks_int(task)), err) ||
+        ks_db_run(db, "INSERT INTO unindexed_runs (run) SELECT id FROM runs WHERE job = ?1",
+                  KS_ARGS(ks_int(job)), err) ||
+        ks_db_each(db, "UPDATE runs SET job = NULL WHERE job = ?1 RETURNING id",
+                   KS_ARGS(ks_int(job)), ks_db_push_int, &runs, err);
     int64_t first = INT64_MAX;
     for (size_t i = 0; i < runs.count; i++)
         first = ks_min(first, runs.items[i]);

@@ -135,8 +135,11 @@ def test_a_dead_node_leaves_a_gap_in_a_sweep_and_no_verdict_on_the_whole(fleet):
 
 def test_another_machine_starts_a_sweep_again(fleet):
     hub, a = hub_of(fleet), fleet.lab("a").start()
-    job = hub.submit(instant(sweep={"m": [8, 16]}))
+    job = hub.submit(quick(sweep={"m": [8, 16]}))
     first = hub.wait(job)["runs"]
+    baseline = json.dumps({"name": "early", "selector": f"job={job}"}).encode()
+    assert hub.request("POST", API + "/baselines", baseline).status == 201
+    assert len(hub.items("/series")) == 2
     a.stop()
     # As if its node had gone after one point, and before the job was freed.
     fleet.sql("UPDATE jobs SET state = 'queued', finished_at = NULL")
@@ -147,6 +150,10 @@ def test_another_machine_starts_a_sweep_again(fleet):
     assert {run["id"] for run in hub.items("/runs", where=f"job={job}")} == set(ended["runs"])
     assert [hub.get(f"/runs/{run}")["job"] for run in first] == [None, None]
     assert "starts again" in hub.log_of(job)
+    for where, host in (("@early", "a"), (f"job={job}", "b")):
+        assert [each["device"]["host"] for each in hub.items("/series", where=where)] == [host] * 2
+    assert [each["point_count"] for each in hub.items("/series", per="model")] == [2, 2]
+    assert len(hub.get("/compare", base="@early", test=f"job={job}")["pairs"]) == 2
 
 
 def test_a_job_moves_only_to_a_gpu_that_its_target_allows(fleet):
