@@ -105,6 +105,7 @@ static void say_differences(struct ks_buf *out, const json_t *changed, size_t mo
         ks_buf_printf(out, "%s %s%s", i ? "," : "", tactic ? "the tactic of " : "",
                       tactic ? ks_say_name(ks_json_text(entry, "key")).text
                              : ks_json_text(entry, "key"));
+        ks_buf_puts(out, json_is_true(json_object_get(entry, "likely")) ? " most likely" : "");
         for (int side = 0; side < 2; side++) {
             char scratch[KS_SCALAR_SIZE];
             const char *text =

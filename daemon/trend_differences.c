@@ -103,16 +103,17 @@ static int consider(struct search *search, size_t *listed, const struct view *vi
         search->more++;
         return 0;
     }
-    if (version &&
-        !same(json_object_get(view->across[0], key), json_object_get(view->across[1], key))) {
-        before = json_object_get(view->across[0], key);
-        after = json_object_get(view->across[1], key);
-    }
+    json_t *left = json_object_get(view->across[0], key),
+           *right = json_object_get(view->across[1], key);
+    /* A drift has no one place. */
+    bool likely = version && !search->change->gradual && !same(left, right) &&
+                  !(same(left, before) && same(right, after));
     return ks_json_push(search->found,
-                        json_pack("{ss ss+ so so}", "kind", kinds[kind].name, "key",
+                        json_pack("{ss ss+ so so sb}", "kind", kinds[kind].name, "key",
                                   kinds[kind].prefix,
                                   kind == LABEL && ks_text_is(key, "run.files") ? "file" : key,
-                                  "before", ks_trend_text(before), "after", ks_trend_text(after)),
+                                  "before", ks_trend_text(likely ? left : before), "after",
+                                  ks_trend_text(likely ? right : after), "likely", likely),
                         err);
 }
 

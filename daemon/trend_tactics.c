@@ -1,5 +1,5 @@
 /* When and where layers switched their tactics. */
-#include "core/sort.h"
+#include "analysis/trend/outliers.h"
 #include "daemon/trend_course.h"
 
 #include <math.h>
@@ -9,12 +9,6 @@ enum {
     MAX_SWITCHES = 20, /* listed for a layer */
     TIMED_RUNS = 3,    /* on each side of a switch; their median passes over a spike */
 };
-
-static int ascending(const void *left, const void *right)
-{
-    double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
 
 /* The layer's median time in the first sound runs of `count`, going by `step` from `first`. */
 static int time_from(double *out, struct ks_course *course, const char *layer, size_t first,
@@ -34,8 +28,7 @@ static int time_from(double *out, struct ks_course *course, const char *layer, s
         if (json_object_get(*times, layer))
             found[timed++] = ks_json_real(*times, layer);
     }
-    ks_sort(found, timed, sizeof *found, ascending);
-    *out = timed ? (found[(timed - 1) / 2] + found[timed / 2]) / 2 : NAN;
+    *out = ks_median(found, timed);
     return 0;
 }
 

@@ -300,3 +300,22 @@ def test_a_damaged_index_says_so_and_is_built_again_as_the_manual_has_it(lab):
     for statement in manual.partition("BEGIN;")[2].partition("COMMIT;")[0].strip().splitlines():
         lab.sql(statement)
     assert series(daemon, "") == whole
+
+
+def test_a_commit_is_only_as_sure_as_the_place_of_its_change(cpu):
+    def change_of(workload, factors):
+        lines = (
+            run(workload, night, 1e6 * factor * error, labels={"commit": f"c{night}"})
+            for night, (factor, error) in enumerate(zip(factors, noise(workload), strict=False))
+        )
+        store(cpu, lines)
+        (change,) = series(cpu, f"workload={workload}")[0]["changes"]
+        (commit,) = change["changed"]
+        ends = [change["range"][end]["labels"]["commit"] for end in ("from", "to")]
+        assert commit["likely"] == ([commit["before"], commit["after"]] != ends)
+        assert commit["likely"] == ("most likely" in change["message"])
+        return change["gradual"], commit["likely"]
+
+    assert change_of("sharp", [1] * 40 + [1.1] * 40) == (False, False)
+    assert change_of("blurred", [1] * 40 + [1.011] * 4 + [1.022] * 40) == (False, True)
+    assert change_of("drifts", [1 + night / 1000 for night in range(100)]) == (True, False)
