@@ -5,6 +5,8 @@
 
 /* A new driver can slow every GPU at once, and a channel needs only the gist of that. */
 enum { MAX_LINES = 8, MAX_TEXT_BYTES = 1 << 16 };
+/* Evidence holds users' parameters and labels. A message's worth of this much fits in a body. */
+enum { MAX_EVIDENCE_BYTES = 1 << 16 };
 
 /* Slack reads <...> as a link or a mention, and wants exactly these three escaped. */
 static void add_inert(struct ks_buf *out, const char *text)
@@ -48,6 +50,19 @@ static void add_lines(struct ks_buf *out, const struct ks_list *alerts, const ch
     }
 }
 
+static json_t *list_of(const struct ks_list *alerts)
+{
+    json_auto_t *list = ks_list_to_json(alerts);
+    size_t i;
+    json_t *alert;
+    json_array_foreach (list, i, alert)
+        if (json_dumpb(json_object_get(alert, "evidence"), NULL, 0, JSON_COMPACT) >
+                MAX_EVIDENCE_BYTES &&
+            json_object_set_new(alert, "evidence", json_null()))
+            return NULL;
+    return json_incref(list);
+}
+
 int ks_webhook_body(struct ks_buf *out, const struct ks_message *message, const char *public_url,
                     struct ks_error *err)
 {
@@ -57,10 +72,9 @@ int ks_webhook_body(struct ks_buf *out, const struct ks_message *message, const 
     bool test = !message->raised.count && !message->resolved.count;
     if (test)
         ks_buf_puts(&text, "This is a test of kernscope's alerts.");
-    json_auto_t *body =
-        json_pack("{ss ss s{so so}}", "type", test ? "test" : "alerts", "text", ks_buf_text(&text),
-                  "data", "raised", ks_list_to_json(&message->raised), "resolved",
-                  ks_list_to_json(&message->resolved));
+    json_auto_t *body = json_pack("{ss ss s{so so}}", "type", test ? "test" : "alerts", "text",
+                                  ks_buf_text(&text), "data", "raised", list_of(&message->raised),
+                                  "resolved", list_of(&message->resolved));
     int status = body ? ks_buf_check(&text, "a message", err) : ks_fail_memory(err);
     ks_buf_free(&text);
     if (status)

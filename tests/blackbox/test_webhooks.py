@@ -120,3 +120,9 @@ def test_a_wrong_file_is_refused_without_quoting_its_secrets(lab, text, words):
     said = lab.refusal_to_serve("--webhooks", path).stderr
     assert words in said
     assert "hidden-path" not in said
+
+
+def test_evidence_that_could_burst_a_message_is_left_out(lab):
+    with Receiver() as receiver:
+        (alert,) = regress(lab, start(lab, receiver), params={"shapes": "x" * 40_000})
+        assert receiver.taken(1)[0]["data"]["raised"] == [alert | {"evidence": None}]
