@@ -53,6 +53,7 @@ const struct ks_shape ks_fleet_shapes[] = {
       {"setup", "object", "source, workload and params"},
       {"model", "string?", "Of its GPUs"},
       {"software", "object", "The environment that they share"},
+      {"method", "object", "What their runs timed; runs that timed something else are no peers"},
       {"metric", "string", "What was compared"},
       {"bound", "string?", "What limits the set-up: compute, memory or link; null if not known"},
       {"gpus", "integer", "In the group"},

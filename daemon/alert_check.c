@@ -17,6 +17,9 @@
 /* A turn is short, so that a backlog of runs holds up no other alert. However large the fleet,
  * about CONTENDERS daemons ask for each. */
 enum { TURN_RUNS = 2000, LISTED_POINTS = 200, CONTENDERS = 4 };
+/* Most of a fleet may go at once, as a night's allocations do, and leave the rest asleep. So no
+ * sleep is longer than this many periods, in which 1,000 daemons ask about three times a second. */
+enum { LONGEST_SLEEP = 40 };
 static const int64_t turn_ns = 2 * KS_S, spare_ns = 10 * KS_S;
 
 struct look {
@@ -160,16 +163,20 @@ static int take_look(bool *more, struct ks_service *service, int stop_fd, struct
     return -failed;
 }
 
-/* The daemons' sleeps are spread at random, so that the turn is soon taken whoever dies. */
-static int fleet_sleep(int64_t *sleep_ns, struct ks_store *store, int64_t period_ns,
+/* The daemons' sleeps are spread at random, so that the turn is soon taken whoever dies. One with
+ * webhooks is a hub, which outlasts the nodes and so always contends. */
+static int fleet_sleep(int64_t *sleep_ns, struct ks_service *service, int64_t period_ns,
                        struct ks_error *err)
 {
     int64_t nodes[KS_NODE_STATES];
     uint16_t random;
-    if (ks_nodes_count(nodes, store, err) || ks_random_bytes(&random, sizeof random, err))
+    if (ks_nodes_count(nodes, ks_service_store(service), err) ||
+        ks_random_bytes(&random, sizeof random, err))
         return -1;
     double alive = (double)(nodes[KS_NODE_UP] + nodes[KS_NODE_DRAINING] + nodes[KS_NODE_DRAINED]);
-    *sleep_ns = llround((double)period_ns * (1 + 2 * alive / CONTENDERS * random / UINT16_MAX));
+    double most = json_object_size(ks_service_settings(service)->webhooks) ? 2 : LONGEST_SLEEP;
+    double spread = fmin(2 * alive / CONTENDERS, most - 1);
+    *sleep_ns = llround((double)period_ns * (1 + spread * random / UINT16_MAX));
     return 0;
 }
 
@@ -192,7 +199,7 @@ static int check(int64_t *sleep_ns, struct ks_service *service, int stop_fd, str
         wait_ns = more ? 0 : waits ? period_ns : INT64_MAX;
     }
     *sleep_ns = wait_ns;
-    return more || !ks_store_is_shared(store) ? 0 : fleet_sleep(sleep_ns, store, period_ns, err);
+    return more || !ks_store_is_shared(store) ? 0 : fleet_sleep(sleep_ns, service, period_ns, err);
 }
 
 /* A fleet has too much news to wake every daemon for. */

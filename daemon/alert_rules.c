@@ -5,6 +5,7 @@
 #include "core/json.h"
 #include "core/node.h"
 #include "core/text.h"
+#include "daemon/trends.h"
 #include "storage/schedules.h"
 
 #include <stdarg.h>
@@ -13,6 +14,8 @@
 /* A change is found within about ten points. One that is much older has become the normal state,
  * as in a history that was imported. */
 enum { RECENT_POINTS = 30, MAX_MESSAGE_BYTES = 1500 };
+/* Ample for a device's. An import may state any text, which PostgreSQL could not index. */
+enum { MAX_UUID_BYTES = 1024 };
 
 struct draft {
     enum ks_alert_kind kind;
@@ -60,15 +63,39 @@ static double level_of(const json_t *change, const char *side)
     return ks_json_real(json_object_get(change, side), "value");
 }
 
-/* Whether it is a regression that the series has not come back from. */
-static bool holds(const json_t *series, const json_t *change)
+/* Whether it is a regression that the series has at no time come back from. */
+static bool holds(const json_t *series, size_t position)
 {
     const json_t *changes = json_object_get(series, "changes");
-    const json_t *last = json_array_get(changes, json_array_size(changes) - 1);
-    double ratio = level_of(last, "after") / level_of(change, "before");
-    double worse = ks_text_is(ks_json_text(series, "unit"), "ns") ? ratio : 1 / ratio;
-    return ks_text_is(ks_json_text(change, "direction"), "regression") &&
-           (change == last || worse >= 1 + KS_CHANGE_LEAST_PERCENT / 100);
+    const json_t *change = json_array_get(changes, position);
+    for (size_t i = position + 1; i < json_array_size(changes); i++) {
+        double ratio = level_of(json_array_get(changes, i), "after") / level_of(change, "before");
+        double worse = ks_text_is(ks_json_text(series, "unit"), "ns") ? ratio : 1 / ratio;
+        if (worse < 1 + KS_CHANGE_LEAST_PERCENT / 100)
+            return false;
+    }
+    return ks_text_is(ks_json_text(change, "direction"), "regression");
+}
+
+/* A drift's likeliest place is its middle, which is long past by the time that it shows. */
+static bool is_recent(const json_t *series, const json_t *change)
+{
+    const json_t *end = json_object_get(json_object_get(change, "range"), "to");
+    return ks_json_int(end, "index") >= ks_json_int(series, "point_count") - RECENT_POINTS;
+}
+
+/* Whether the alert's series is no more, since its runs are now parted by other keys. */
+static bool was_parted_anew(const json_t *series, const struct ks_alert *alert)
+{
+    json_t *then = json_object_get(alert->evidence, "split"),
+           *now = json_object_get(series, "split"), *unused;
+    const char *key;
+    if (strncmp(alert->subject, ks_json_text(series, "id"), KS_TREND_ID_STEM) != 0)
+        return false;
+    json_object_foreach (then, key, unused)
+        if (!json_object_get(now, key))
+            return true;
+    return json_object_size(then) != json_object_size(now);
 }
 
 /* Later points move a change a little, so it is known again by where it may lie. */
@@ -79,7 +106,7 @@ static bool still_holds(const json_t *series, const struct ks_alert *alert)
     json_t *change;
     json_array_foreach (json_object_get(series, "changes"), i, change)
         if (bound_of(change, "to") > began && bound_of(change, "from") < alert->seen_until &&
-            holds(series, change))
+            holds(series, i))
             return true;
     return false;
 }
@@ -95,10 +122,11 @@ static int raise_regression(struct ks_alert_findings *out, const json_t *series,
     snprintf(link, sizeof link, "#/trends?run=%lld", (long long)ks_json_int(after, "run"));
     struct draft draft = {
         KS_ALERT_REGRESSION, ks_json_text(series, "id"), ks_json_text(device, "host"), link,
-        json_pack("{sO sO sO sO sO sO sO}", "title", json_object_get(series, "title"), "where",
+        json_pack("{sO sO sO sO sO sO sO sO}", "title", json_object_get(series, "title"), "where",
                   json_object_get(series, "where"), "setup", json_object_get(series, "setup"),
-                  "device", device, "metric", json_object_get(series, "metric"), "unit",
-                  json_object_get(series, "unit"), "change", change)};
+                  "device", device, "split", json_object_get(series, "split"), "metric",
+                  json_object_get(series, "metric"), "unit", json_object_get(series, "unit"),
+                  "change", change)};
     struct ks_alert *alert = add(out, draft, err, "%.400s: %s", ks_json_text(series, "title"),
                                  ks_json_text(change, "message"));
     if (!alert)
@@ -113,16 +141,15 @@ int ks_judge_series(struct ks_alert_findings *out, const struct ks_list *unresol
 {
     for (size_t i = 0; i < unresolved->count; i++) {
         const struct ks_alert *alert = ks_list_at(unresolved, i);
-        if (ks_text_is(alert->subject, ks_json_text(series, "id")) && !still_holds(series, alert) &&
+        bool own = ks_text_is(alert->subject, ks_json_text(series, "id"));
+        if ((own ? !still_holds(series, alert) : was_parted_anew(series, alert)) &&
             ks_ints_push(&out->resolved, alert->id, err))
             return -1;
     }
-    int64_t oldest = ks_json_int(series, "point_count") - RECENT_POINTS;
     size_t i;
     json_t *change;
     json_array_foreach (json_object_get(series, "changes"), i, change)
-        if (ks_json_int(json_object_get(change, "after"), "index") >= oldest &&
-            holds(series, change) && raise_regression(out, series, i, err))
+        if (is_recent(series, change) && holds(series, i) && raise_regression(out, series, i, err))
             return -1;
     return 0;
 }
@@ -140,25 +167,48 @@ static int raise_outlier(struct ks_alert_findings *out, json_t *outlier, struct 
                  host ? host : "", ks_json_text(outlier, "message"));
 }
 
+/* Whether one of the `healthy` set-ups is the slow one, or has the same bound. */
+static bool is_cleared(const json_t *slow, const json_t *healthy)
+{
+    size_t i;
+    json_t *setup;
+    const char *bound = ks_json_text(slow, "bound");
+    json_array_foreach (healthy, i, setup)
+        if (ks_text_is(ks_json_text(setup, "setup"), ks_json_text(slow, "setup")) ||
+            (bound && ks_text_is(ks_json_text(setup, "bound"), bound)))
+            return true;
+    return false;
+}
+
+/* Sound arithmetic says nothing of a slow link that is no longer measured. */
+static bool has_recovered(const struct ks_alert *alert, const json_t *healthy)
+{
+    size_t i;
+    json_t *setup;
+    json_array_foreach (json_object_get(alert->evidence, "setups"), i, setup)
+        if (ks_text_is(ks_json_text(setup, "verdict"), "outlier") && !is_cleared(setup, healthy))
+            return false;
+    return healthy;
+}
+
 /* A GPU that cannot be judged now keeps its alert. */
 int ks_judge_fleet(struct ks_alert_findings *out, const struct ks_list *unresolved,
                    const json_t *fleet, struct ks_error *err)
 {
-    size_t i;
-    json_t *gpu;
-    json_auto_t *healthy = json_object();
-    json_array_foreach (json_object_get(fleet, "healthy"), i, gpu)
-        if (json_is_string(gpu) && ks_json_put(healthy, json_string_value(gpu), json_true(), err))
-            return -1;
-    for (i = 0; i < unresolved->count; i++) {
+    const json_t *healthy = json_object_get(fleet, "healthy");
+    for (size_t i = 0; i < unresolved->count; i++) {
         const struct ks_alert *alert = ks_list_at(unresolved, i);
-        if (json_object_get(healthy, alert->subject) &&
+        if (has_recovered(alert, json_object_get(healthy, alert->subject)) &&
             ks_ints_push(&out->resolved, alert->id, err))
             return -1;
     }
-    json_array_foreach (json_object_get(fleet, "outliers"), i, gpu)
-        if (ks_json_text(gpu, "uuid") && raise_outlier(out, gpu, err))
+    size_t i;
+    json_t *gpu;
+    json_array_foreach (json_object_get(fleet, "outliers"), i, gpu) {
+        const char *uuid = ks_json_text(gpu, "uuid");
+        if (uuid && strlen(uuid) <= MAX_UUID_BYTES && raise_outlier(out, gpu, err))
             return -1;
+    }
     return 0;
 }
 

@@ -56,7 +56,7 @@ static void keep(struct ks_fleet_entry *entry, struct ks_fleet_run run, size_t r
     entry->runs[at] = run;
 }
 
-/* A GPU counts with the software of its newest usable run. */
+/* A GPU counts with the software and the method of its newest usable run. */
 static void take_runs(struct ks_fleet_entry *entry, const struct ks_history_run *runs, size_t count,
                       const struct ks_fleet_request *request)
 {
@@ -67,12 +67,14 @@ static void take_runs(struct ks_fleet_entry *entry, const struct ks_history_run 
         int metric = request->metric < 0 ? run->metric : request->metric;
         if (run->unfit[metric] || (taken && ks_history_together(run, taken)))
             continue;
-        bool alike = entry->count && entry->software == run->software && entry->metric == metric;
+        bool alike = entry->count && entry->software == run->software &&
+                     entry->method == run->method && entry->metric == metric;
         if (!alike && entry->count && run->at <= entry->runs[entry->count - 1].at)
             continue;
         if (!alike) {
             entry->count = 0;
             entry->software = run->software;
+            entry->method = run->method;
             entry->metric = metric;
         }
         keep(entry, run_of(run, metric), room);

@@ -18,7 +18,8 @@ int ks_query_fleet(json_t **out, struct ks_service *service, const struct ks_fle
                    struct ks_error *err);
 
 /* The reply for that run's device model, across its set-ups. "outliers" has all of them, "items" is
- * empty, and one more member, "healthy", lists the uuids of the GPUs that were judged so. A GPU in
- * neither list cannot be judged now. A run that names no model gives empty lists. */
+ * empty, and one more member, "healthy", has by uuid the GPUs that were judged so, each with a list
+ * of the {setup, bound} that show it. A GPU in neither cannot be judged now. A run that names no
+ * model has no peers. */
 int ks_fleet_of_run(json_t **out, struct ks_service *service, int64_t run, struct ks_error *err);
 #endif

@@ -206,14 +206,24 @@ static json_t *title_of(const struct ks_trend *trend, const struct ks_strand *de
     return title;
 }
 
-static json_t *id_of(const struct ks_trend *trend, const struct ks_strand *device)
+/* The index's own ids are no part of it, since alerts take it along to other stores. */
+static json_t *id_of(const struct ks_trend *trend, const struct ks_strand *device, json_t *setup)
 {
-    json_auto_t *all =
-        json_pack("[I I s? O O?]", (json_int_t)device->setup, (json_int_t)device->device,
-                  device->device ? NULL : device->model, trend->split, trend->method);
+    json_auto_t *stem =
+        json_pack("[O s? s? s?]", setup, device->uuid, device->uuid ? NULL : device->host,
+                  device->uuid ? NULL : device->model);
+    json_auto_t *rest =
+        json_pack("[b O O?]", trend->walk->request->per_model, trend->split, trend->method);
+    if (!stem || !rest)
+        return NULL;
     struct ks_buf text = KS_BUF(MAX_NAME_BYTES);
-    ks_json_write(&text, all, JSON_COMPACT | JSON_SORT_KEYS);
-    json_t *id = text.no_memory ? NULL : json_sprintf("%016" PRIx64, ks_hash(text.data, text.size));
+    ks_json_write(&text, stem, JSON_COMPACT | JSON_SORT_KEYS);
+    size_t stem_size = text.size;
+    ks_json_write(&text, rest, JSON_COMPACT | JSON_SORT_KEYS);
+    json_t *id = text.no_memory
+                     ? NULL
+                     : json_sprintf("%0*" PRIx64 "%016" PRIx64, KS_TREND_ID_STEM,
+                                    ks_hash(text.data, stem_size), ks_hash(text.data, text.size));
     ks_buf_free(&text);
     return id;
 }
@@ -227,10 +237,11 @@ json_t *ks_trend_head(const struct ks_trend *trend, struct ks_error *err)
     json_auto_t *setup = ks_trend_setup(&title, trend->walk->history, device.setup, err);
     if (!setup)
         return NULL;
-    json_t *head =
-        json_pack("{so so so sO so sO}", "id", id_of(trend, &device), "title",
-                  title_of(trend, &device, title), "where", where_of(trend, &device, setup),
-                  "setup", setup, "device", ks_trend_device(&device), "split", trend->split);
+    json_t *head = json_pack(
+        "{so so so sO so sO}", "id",
+        id_of(trend, &device, ks_history_object(trend->walk->history, device.setup, err)), "title",
+        title_of(trend, &device, title), "where", where_of(trend, &device, setup), "setup", setup,
+        "device", ks_trend_device(&device), "split", trend->split);
     if (!head)
         (void)ks_fail_memory(err);
     return head;

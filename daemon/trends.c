@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-enum { MAX_LISTED_CHANGES = 100, POINTS_OF_A_RUN = 100, MAX_WARNING_BYTES = 4096 };
+enum { MAX_LISTED_CHANGES = 100, MAX_WARNING_BYTES = 4096 };
 
 static bool is_wanted(const struct ks_trend *trend, const struct ks_trend_points *points,
                       const struct ks_level_changes *changes)
@@ -224,24 +224,4 @@ int ks_query_series(json_t **out, struct ks_service *service,
                     const struct ks_trend_request *request, struct ks_error *err)
 {
     return ks_trends_walk(out, service, request, visit_series, NULL, err);
-}
-
-int ks_series_of_run(json_t **out, struct ks_service *service, int64_t run, struct ks_error *err)
-{
-    const struct ks_trend_request request = {.run = run,
-                                             .limit = 1,
-                                             .metric = -1,
-                                             .least_percent = KS_CHANGE_LEAST_PERCENT,
-                                             .changed_since_ns = KS_NULL,
-                                             .points = POINTS_OF_A_RUN};
-    json_auto_t *page = NULL;
-    *out = NULL;
-    if (ks_query_series(&page, service, &request, err) && err->code != KS_E_NOT_FOUND)
-        return -1;
-    if (ks_json_int(page, "pending") > 0)
-        return ks_fail(err, KS_E_BUSY, "%lld runs have yet to be indexed",
-                       (long long)ks_json_int(page, "pending"));
-    json_t *series = json_array_get(json_object_get(page, "items"), 0);
-    *out = series ? json_incref(series) : json_null();
-    return 0;
 }

@@ -90,7 +90,7 @@ static int raise_once(bool *raised, struct ks_db *db, const struct ks_alert *fou
     int64_t earlier;
     if (ks_db_int(&earlier, db,
                   "SELECT id FROM alerts WHERE kind = ?1 AND subject = ?2"
-                  " AND coalesce(seen_until >= ?3, state <> 'resolved') LIMIT 1",
+                  " AND state <> 'resolved' AND coalesce(seen_until >= ?3, TRUE) LIMIT 1",
                   KS_ARGS(ks_text(ks_alert_kind_names[found->kind]), ks_text(found->subject),
                           ks_int(found->raised_at)),
                   err))

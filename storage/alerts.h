@@ -24,8 +24,8 @@ int ks_alerts_acknowledge(int64_t *count, struct ks_store *store, struct ks_aler
 struct ks_alert_findings {
     /* struct ks_alert, with kind, subject, message, evidence and perhaps host and link. One is left
      * out if its subject has an alert that is not resolved. A regression instead has seen_until,
-     * and as its raised_at the earliest time at which it may have begun; it is left out if an
-     * earlier alert has seen that far. */
+     * and as its raised_at the time at which it most likely began; it is left out only if such an
+     * alert has seen that far. */
     struct ks_list raised;
     struct ks_ints resolved, checked_runs;
 };

@@ -29,6 +29,7 @@ static int by_peers(const struct ks_fleet_entry *a, const struct ks_fleet_entry 
     int order = by_kind(a, b);
     order = order ? order : !b->count - !a->count;
     order = order ? order : ks_order(a->software, b->software);
+    order = order ? order : ks_order(a->method, b->method);
     return order ? order : a->metric - b->metric;
 }
 

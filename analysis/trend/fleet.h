@@ -19,7 +19,7 @@ struct ks_fleet_run {
 
 /* One GPU in one set-up. */
 struct ks_fleet_entry {
-    int64_t setup, software, device; /* ids; the first two are of objects */
+    int64_t setup, software, method, device; /* ids; all but the last are of objects */
     int metric;
     const char *uuid, *host, *name, *model; /* borrowed; each may be NULL */
     int64_t at;                             /* of its newest run, usable or not */

@@ -193,14 +193,14 @@ static json_t *group_of(struct writer *writer, const struct ks_fleet_group *grou
     const struct ks_fleet_entry *typical = group->typical;
     json_t *setup = object_of(writer, typical->setup);
     return json_pack(
-        "{sI so sO ss? sO ss ss? sI sI sI so so so so sI}", "id", (json_int_t)group->id, "title",
+        "{sI so sO ss? sO sO ss ss? sI sI sI so so so so sI}", "id", (json_int_t)group->id, "title",
         ks_fleet_say_setup(setup), "setup", setup, "model", typical->model, "software",
-        object_of(writer, typical->software), "metric", ks_metric_names[typical->metric], "bound",
-        ks_bound_names[group->bound], "gpus", (json_int_t)group->count, "judged",
-        (json_int_t)group->spread.judged, "outliers", (json_int_t)group->outliers, "median_ns",
-        rounded(group->spread.median), "mad_percent", rounded(group->spread.mad_percent),
-        "noise_percent", rounded(group->spread.noise_percent), "limit_percent",
-        rounded(group->spread.limit_percent), "typical_run",
+        object_of(writer, typical->software), "method", object_of(writer, typical->method),
+        "metric", ks_metric_names[typical->metric], "bound", ks_bound_names[group->bound], "gpus",
+        (json_int_t)group->count, "judged", (json_int_t)group->spread.judged, "outliers",
+        (json_int_t)group->outliers, "median_ns", rounded(group->spread.median), "mad_percent",
+        rounded(group->spread.mad_percent), "noise_percent", rounded(group->spread.noise_percent),
+        "limit_percent", rounded(group->spread.limit_percent), "typical_run",
         (json_int_t)ks_fleet_typical_run(typical)->id);
 }
 
@@ -253,6 +253,31 @@ static json_t *summary_of(const struct ks_fleet *fleet)
         "no_peers", (json_int_t)alone, "groups", (json_int_t)fleet->group_count);
 }
 
+static json_t *healthy_setups(struct writer *writer)
+{
+    const struct ks_fleet *fleet = writer->fleet;
+    json_auto_t *all = json_object();
+    for (const struct ks_fleet_group *group = fleet->groups;
+         group < fleet->groups + fleet->group_count; group++) {
+        if (!group->spread.judged)
+            continue;
+        json_auto_t *setup = json_pack("{so ss?}", "setup",
+                                       ks_fleet_say_setup(object_of(writer, group->typical->setup)),
+                                       "bound", ks_bound_names[group->bound]);
+        for (size_t i = 0; i < group->count; i++) {
+            const struct ks_fleet_entry *entry = group->entries[i];
+            if (!entry->uuid || entry->peer.standing != KS_HEALTHY ||
+                entry->gpu->entries[0]->peer.standing != KS_HEALTHY)
+                continue;
+            if ((!json_object_get(all, entry->uuid) &&
+                 json_object_set_new(all, entry->uuid, json_array())) ||
+                json_array_append(json_object_get(all, entry->uuid), setup))
+                return NULL;
+        }
+    }
+    return json_incref(all);
+}
+
 int ks_fleet_to_json(json_t **out, const struct ks_fleet *fleet, const struct ks_fleet_view *view,
                      struct ks_error *err)
 {
@@ -262,7 +287,7 @@ int ks_fleet_to_json(json_t **out, const struct ks_fleet *fleet, const struct ks
                        (long long)view->group, fleet->group_count);
     struct writer writer = {fleet, err, false};
     json_t *groups = json_array(), *outliers = json_array();
-    json_auto_t *healthy = json_array();
+    json_auto_t *healthy = view->for_alerts ? healthy_setups(&writer) : NULL;
     for (size_t i = 0; i < fleet->group_count; i++)
         if (i < KS_FLEET_LISTED || (int64_t)i + 1 == view->group)
             groups = appended(groups, group_of(&writer, &fleet->groups[i]));
@@ -272,8 +297,6 @@ int ks_fleet_to_json(json_t **out, const struct ks_fleet *fleet, const struct ks
         if (standing == KS_OUTLIER && is_asked_for(gpu, view) &&
             (view->for_alerts || json_array_size(outliers) < KS_FLEET_LISTED))
             outliers = appended(outliers, outlier(&writer, gpu));
-        if (standing == KS_HEALTHY && view->for_alerts && gpu->latest->uuid)
-            healthy = appended(healthy, json_string(gpu->latest->uuid));
     }
     json_auto_t *reply = joined(
         json_pack("{so so sI sf sI so so so}", "since", date_of(fleet->since), "until",

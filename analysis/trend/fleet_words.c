@@ -61,9 +61,9 @@ json_t *ks_fleet_say_entry(const struct ks_fleet_entry *entry)
                             "set-up; run it on more, or widen the selector.",
                             KS_LEAST_PEERS, KS_LEAST_PEER_RUNS);
     case KS_DOUBT_NO_PEERS:
-        return json_string(entry->model
-                               ? "No other GPU of this model and software has run its set-ups."
-                               : "Its runs name no device model, so it has no peers.");
+        return json_string(entry->model ? "No other GPU of this model and software has run its "
+                                          "set-ups, timed in the same way."
+                                        : "Its runs name no device model, so it has no peers.");
     case KS_DOUBT_NO_USABLE_RUNS:
         return json_string("Its runs failed, shared the GPU, were implausible or lack the metric.");
     case KS_DOUBT_NONE:

@@ -70,7 +70,7 @@ static int map_tree(const struct ks_copy_pass *pass, json_t *tree, struct ks_err
         else if (ks_text_is(key, "runs"))
             for (i = 0; i < json_array_size(value) && !status; i++)
                 status = map_number(pass, json_array_get(value, i), "runs", err);
-        else if (!ks_copy_lists("params labels environment setup", key))
+        else if (!ks_copy_lists("params labels environment setup split", key))
             status = map_tree(pass, value, err);
         if (status)
             return -1;

@@ -172,8 +172,7 @@ static int adjust_schedule(struct ks_copy_row *row, struct ks_error *err)
     return set(row, "due_at", json_null(), err);
 }
 
-/* The fleet judges for itself what is wrong now, and without seen_until may raise this one again.
- */
+/* The fleet judges for itself what is wrong now, and may raise this one again. */
 static int adjust_alert(struct ks_copy_row *row, struct ks_error *err)
 {
     if (map_object(row, "evidence", ks_copy_map_evidence, err) ||

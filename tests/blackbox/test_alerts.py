@@ -1,6 +1,7 @@
 """What raises an alert and what ends it, and acknowledging."""
 
 import json
+import random
 
 import pytest
 
@@ -9,6 +10,7 @@ from contract import assert_refused
 from harness import API
 from jobs import instant
 from rig import eventually
+from runfiles import file_of, stored
 
 NEW_DRIVER = {"environment": {"driver": "580.1"}}
 OPEN, OVER = ("regression", "open"), ("regression", "resolved")
@@ -49,6 +51,45 @@ def test_a_second_step_is_another_alert_and_a_partial_recovery_ends_only_that(la
     assert states(checked(lab, daemon, *nights(70, 15, 1.1))) == [OPEN, OVER]
 
 
+def test_a_step_that_was_undone_is_not_held_against_a_later_one(lab, daemon):
+    runs = [*nights(0, 40), *nights(40, 9, 1.2), *nights(49, 9), *nights(58, 9, 1.2)]
+    (alert,) = checked(lab, daemon, *runs)
+    assert alert["evidence"]["change"]["after"]["index"] == 58
+
+
+def test_a_change_that_was_withdrawn_and_is_found_again_is_raised_again(lab, daemon):
+    main = {"labels": {"commit": "main"}}
+    assert states(checked(lab, daemon, *nights(0, 40, **main), *nights(40, 12, 1.2))) == [OPEN]
+    assert send(daemon, "PATCH", "/alerting", where="commit=main").status == 200
+    assert states(checked(lab, daemon, *nights(52, 1, 1.2, **main))) == [OVER]
+    assert send(daemon, "PATCH", "/alerting", where="").status == 200
+    assert states(checked(lab, daemon, *nights(53, 1, 1.2))) == [OVER, OPEN]
+
+
+def test_a_slow_drift_is_raised_though_its_middle_is_long_past(lab, daemon):
+    runs = [run for night in range(120) for run in nights(night, 1, 1 + night / 2000)]
+    (alert,) = checked(lab, daemon, *runs)
+    assert alert["evidence"]["change"]["gradual"]
+
+
+def test_a_regression_ends_when_its_runs_turn_out_to_be_two_experiments(lab, daemon):
+    def of(net, *when):
+        return nights(*when, labels={"net": net})
+
+    assert states(checked(lab, daemon, *of("small", 0, 30), *of("large", 30, 12, 2))) == [OPEN]
+    turns = [run for at in (42, 44) for run in [*of("small", at, 1), *of("large", at + 1, 1, 2)]]
+    assert states(checked(lab, daemon, *turns)) == [OVER]
+
+
+def test_an_alert_names_its_series_alike_in_any_store(lab, daemon, cpu):
+    runs = [*nights(0, 30, workload="alike"), *nights(30, 12, 1.1, workload="alike")]
+    stored(cpu, file_of(*nights(0, 1, gpu=7), *runs))
+    (alert,) = checked(lab, daemon, *runs)
+    assert [each["id"] for each in cpu.items("/series", where="workload=alike")] == [
+        alert["subject"]
+    ]
+
+
 @pytest.mark.parametrize(
     "later",
     [
@@ -85,6 +126,29 @@ def test_a_slow_gpu_is_raised_once_and_resolved_when_it_is_repaired(lab, daemon)
     assert (alert["evidence"]["slow"], alert["link"]) == (["compute"], "#/fleet?gpu=GPU-0")
     assert checked(lab, daemon, *sweep(5, 1.2)) == [alert]
     assert states(checked(lab, daemon, *sweep(10, 1))) == [("outlier", "resolved")]
+
+
+def test_a_slow_link_is_not_cleared_by_sound_arithmetic(lab, daemon):
+    def copies(first, slower, direction):
+        params = {"bytes": 1 << 28, "host_memory": "pinned", "direction": direction}
+        for gpu in range(8):
+            factor = 1 if gpu else slower
+            yield from nights(first, 5, 3 * factor, gpu, workload="bandwidth", params=params)
+
+    (alert,) = checked(lab, daemon, *copies(0, 1.5, "host_to_device"))
+    assert alert["evidence"]["slow"] == ["link"]
+    assert checked(lab, daemon, *(run for gpu in range(8) for run in nights(30, 5, 1, gpu))) == [
+        alert
+    ]
+    assert states(checked(lab, daemon, *copies(35, 1, "device_to_host"))) == [
+        ("outlier", "resolved")
+    ]
+
+
+def test_a_gpu_with_an_endless_uuid_holds_up_no_alert(lab, daemon):
+    endless = nights(0, 5, 1.5, 8, device_uuid=random.Random(1).randbytes(4000).hex())
+    runs = [run for gpu in range(12) for run in nights(0, 5, 1 if gpu else 1.5, gpu)]
+    assert [alert["subject"] for alert in checked(lab, daemon, *endless, *runs)] == ["GPU-0"]
 
 
 def test_a_failing_schedule_is_raised_and_resolved_by_pausing_it(daemon):

@@ -253,3 +253,22 @@ def test_the_shipped_sweep_measures_all_three_resources(cpu):
             lines += healthy("ship", 2, setups=[like], nights=[0], params=params)
     bounds = sorted(group["bound"] for group in ask(cpu, "ship", *lines)["groups"])
     assert bounds == ["compute", "link", "link", "memory"]
+
+
+def test_runs_that_timed_different_things_are_no_peers(cpu):
+    span, whole = {"latency_method": "cupti_span"}, {"latency_method": "process_wall"}
+    slow = {"setups": ["compute"], "slower": {"compute": 3}, **whole}
+    fleet = ask(
+        cpu,
+        "timed",
+        *healthy("timed", 8, setups=["compute"], **span),
+        *runs("timed", "whole", **slow),
+        *runs("timed", "switched", nights=range(4), **slow),
+        *runs("timed", "switched", ["compute"], nights=[4], **span),
+    )
+    assert fleet["outliers"] == []
+    assert [(each["method"], each["gpus"]) for each in fleet["groups"]] == [(span, 9), (whole, 1)]
+    assert [verdicts(fleet)[host] for host in ("nodewhole", "nodeswitched")] == [
+        "no_peers",
+        "few_runs",
+    ]
