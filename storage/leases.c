@@ -92,6 +92,25 @@ static int welcome_back(struct ks_db *db, int64_t node, struct ks_error *err)
     return ks_db_notify(db, KS_NEWS_ALERT, KS_NULL, err);
 }
 
+#define HELD_TASK "SELECT id FROM tasks WHERE id = ?1 AND attempt = ?2 AND state = 'running'"
+
+/* Waiting for a row would hold up the node's other leases. No sweep takes a row that is locked, and
+ * a long write renews the lease as it ends. */
+static int renew_lease(struct ks_db *db, struct ks_held *held, int64_t length_ns,
+                       struct ks_error *err)
+{
+    struct ks_value values[] = {ks_int(held->task), ks_int(held->attempt), ks_int(length_ns)};
+    int64_t task;
+    if (ks_db_int(&task, db,
+                  "UPDATE tasks SET lease_until = " KS_NOW " + ?3"
+                  " WHERE id IN (" HELD_TASK KS_SKIP_LOCKED ") RETURNING id",
+                  (struct ks_args){values, 3}, err) ||
+        (task == KS_NULL && ks_db_int(&task, db, HELD_TASK, (struct ks_args){values, 2}, err)))
+        return -1;
+    held->lost = task == KS_NULL;
+    return 0;
+}
+
 static int renew(struct ks_db *db, void *context, struct ks_error *err)
 {
     struct ks_heartbeat *beat = context;
@@ -114,23 +133,15 @@ static int renew(struct ks_db *db, void *context, struct ks_error *err)
     beat->sweep_due = found[1] == 1;
     if (beat->returned && welcome_back(db, node->id, err))
         return -1;
-    for (struct ks_held *held = beat->held; held < beat->held + beat->held_count; held++) {
-        int64_t task;
-        if (ks_db_int(&task, db,
-                      "UPDATE tasks SET lease_until = " KS_NOW " + ?3"
-                      " WHERE id = ?1 AND attempt = ?2 AND state = 'running' RETURNING id",
-                      KS_ARGS(ks_int(held->task), ks_int(held->attempt),
-                              ks_int(KS_LEASE_BEATS * node->heartbeat_ns)),
-                      err))
+    for (size_t i = 0; i < beat->held_count; i++)
+        if (renew_lease(db, &beat->held[i], KS_LEASE_BEATS * node->heartbeat_ns, err))
             return -1;
-        held->lost = task == KS_NULL;
-    }
     return 0;
 }
 
 int ks_leases_renew(struct ks_store *store, struct ks_heartbeat *beat, struct ks_error *err)
 {
-    return ks_store_write(store, renew, beat, err);
+    return ks_store_write_heartbeat(store, renew, beat, err);
 }
 
 /* With the time since which the database has been there as ?1, and KS_GRACE_BEATS as ?2. */
@@ -267,5 +278,5 @@ static int sweep(struct ks_db *db, void *context, struct ks_error *err)
 
 int ks_leases_sweep(struct ks_store *store, int64_t heartbeat_ns, struct ks_error *err)
 {
-    return ks_store_write(store, sweep, &heartbeat_ns, err);
+    return ks_store_write_heartbeat(store, sweep, &heartbeat_ns, err);
 }

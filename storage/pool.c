@@ -8,6 +8,7 @@
 #include <string.h>
 
 enum { MAX_READERS = 8, MAX_WRITERS = 4, MAX_COLLISIONS = 8, COLLISION_PAUSE_MS = 4 };
+static const size_t widths[KS_LANES] = {MAX_READERS, MAX_WRITERS, 1};
 /* A connection costs the server a process, and takes about this long to make. So the runners that
  * one piece of news wakes take turns on one, and a spare one is soon closed. */
 static const int64_t turn_ns = 20 * KS_MS, spare_ns = 5 * KS_S;
@@ -22,8 +23,8 @@ struct ks_pool {
     struct {
         struct ks_db *db;
         int64_t since_ns;
-    } idle[MAX_READERS + MAX_WRITERS]; /* oldest first */
-    size_t idle_count, lent, busy[2];  /* reading and writing */
+    } idle[MAX_READERS + MAX_WRITERS + 1]; /* oldest first */
+    size_t idle_count, lent, busy[KS_LANES];
     pthread_t keeper;
     bool has_keeper, closing;
 };
@@ -154,13 +155,14 @@ static int begin(struct ks_db **db, struct ks_pool *pool, bool writing, struct k
     return open_another(db, pool, err) ? -1 : ks_db_begin(*db, writing, err);
 }
 
-int ks_pool_run(struct ks_pool *pool, bool writing, ks_store_work *work, void *context,
+int ks_pool_run(struct ks_pool *pool, enum ks_lane lane, ks_store_work *work, void *context,
                 struct ks_error *err)
 {
+    bool writing = lane != KS_LANE_READ;
     pthread_mutex_lock(&pool->lock);
-    while (pool->busy[writing] == (writing ? MAX_WRITERS : MAX_READERS))
+    while (pool->busy[lane] == widths[lane])
         pthread_cond_wait(&pool->returned, &pool->lock);
-    pool->busy[writing]++;
+    pool->busy[lane]++;
     struct ks_db *db = take(pool, turn_ns);
     pool->lent++;
     pthread_mutex_unlock(&pool->lock);
@@ -181,7 +183,7 @@ int ks_pool_run(struct ks_pool *pool, bool writing, ks_store_work *work, void *c
     if (db)
         put(pool, db);
     pool->lent--;
-    pool->busy[writing]--;
+    pool->busy[lane]--;
     pthread_cond_broadcast(&pool->returned);
     if (pool->idle_count > 1 || is_silent(pool))
         pthread_cond_signal(&pool->chores);

@@ -12,6 +12,8 @@ struct ks_pool;
 int ks_pool_open(struct ks_pool **out, struct ks_link *link, const char *path, struct ks_db *first,
                  struct ks_error *err);
 void ks_pool_close(struct ks_pool *pool); /* accepts NULL */
-int ks_pool_run(struct ks_pool *pool, bool writing, ks_store_work *work, void *context,
+/* Each has its own limit of transactions at once. All but the first write. */
+enum ks_lane { KS_LANE_READ, KS_LANE_WRITE, KS_LANE_HEARTBEAT, KS_LANES };
+int ks_pool_run(struct ks_pool *pool, enum ks_lane lane, ks_store_work *work, void *context,
                 struct ks_error *err);
 #endif

@@ -112,7 +112,13 @@ static int apply_update(struct ks_db *db, void *context, struct ks_error *err)
         return -1;
     if (update->outcome == KS_TASK_RELEASED)
         return release(db, update, err);
-    return update->outcome == KS_TASK_ENDS ? ks_tasks_end(db, lease->task, update->error, err) : 0;
+    if (update->outcome == KS_TASK_ENDS)
+        return ks_tasks_end(db, lease->task, update->error, err);
+    if (!ks_db_is_shared(db) || !(update->runs || (update->log && update->log->count)))
+        return 0;
+    /* This write may have outlasted the lease, which no heartbeat could renew meanwhile. */
+    return ks_db_run(db, "UPDATE tasks SET lease_until = " KS_NOW " + ?2 WHERE id = ?1",
+                     KS_ARGS(ks_int(lease->task), ks_int(lease->length_ns)), err);
 }
 
 int ks_queue_update(struct ks_store *store, const struct ks_update *update, struct ks_error *err)

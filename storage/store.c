@@ -117,7 +117,7 @@ void ks_store_hurry(struct ks_store *store)
 
 int ks_store_read(struct ks_store *store, ks_store_work *work, void *context, struct ks_error *err)
 {
-    return ks_pool_run(store->pool, false, work, context, err);
+    return ks_pool_run(store->pool, KS_LANE_READ, work, context, err);
 }
 
 static int read_clock(struct ks_db *db, void *now, struct ks_error *err)
@@ -164,7 +164,7 @@ static void run_batch(struct ks_db *db, struct write *batch)
 int ks_store_write(struct ks_store *store, ks_store_work *work, void *context, struct ks_error *err)
 {
     if (store->url)
-        return ks_pool_run(store->pool, true, work, context, err);
+        return ks_pool_run(store->pool, KS_LANE_WRITE, work, context, err);
     struct write mine = {work, context, err, .status = -1};
     pthread_mutex_lock(&store->lock);
     *store->waiting_end = &mine;
@@ -188,6 +188,13 @@ int ks_store_write(struct ks_store *store, ks_store_work *work, void *context, s
     }
     pthread_mutex_unlock(&store->lock);
     return mine.status;
+}
+
+int ks_store_write_heartbeat(struct ks_store *store, ks_store_work *work, void *context,
+                             struct ks_error *err)
+{
+    return store->url ? ks_pool_run(store->pool, KS_LANE_HEARTBEAT, work, context, err)
+                      : ks_store_write(store, work, context, err);
 }
 
 struct selection {

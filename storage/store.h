@@ -31,6 +31,9 @@ typedef int ks_store_work(struct ks_db *db, void *context, struct ks_error *err)
 int ks_store_read(struct ks_store *store, ks_store_work *work, void *context, struct ks_error *err);
 int ks_store_write(struct ks_store *store, ks_store_work *work, void *context,
                    struct ks_error *err);
+/* The same without queuing behind this daemon's other writes, which may be slow. */
+int ks_store_write_heartbeat(struct ks_store *store, ks_store_work *work, void *context,
+                             struct ks_error *err);
 
 /* Reads the rows of one query into a list. */
 struct ks_list;

@@ -7,6 +7,7 @@ import psycopg
 
 from boards import send
 from harness import clean_environment
+from jobs import instant
 from relay import Relay
 from rig import HANG_GUARD_S, Lab, eventually
 
@@ -25,6 +26,23 @@ def test_a_lock_is_waited_for_and_spare_connections_then_close(fleet):
         holder.commit()
     assert [each.result().status for each in pending] == [200] * 6 + [201]
     eventually(lambda: len(fleet.sql(f"SELECT 1 {OURS}")) == 2, "only two are held")
+
+
+def test_slow_writes_hold_up_no_heartbeat_and_cost_no_lease(fleet):
+    daemon = fleet.lab("a").start("--heartbeat-s", 0.2)
+    with ThreadPoolExecutor(4) as pool, psycopg.connect(fleet.url) as holder:
+        holder.execute("LOCK TABLE runs, boards IN SHARE MODE")
+        job = daemon.submit(instant(sweep={"m": [8, 16]}))
+        eventually(lambda: fleet.sql(f"{WAITING} AND query LIKE 'INSERT INTO runs%%'"), "it stores")
+        for name in "abcd":
+            pool.submit(send, daemon, "POST", "/boards", {"name": name})
+        eventually(
+            lambda: len(fleet.sql(f"SELECT 1 {OURS} AND wait_event_type = 'Lock'")) > 3, "all wait"
+        )
+        outlasted = "SELECT 1 FROM nodes, tasks WHERE heard_at > lease_until + 1000000000"
+        eventually(lambda: fleet.sql(outlasted), "it is heard for longer than a lease lasts")
+    ended = daemon.wait(job)
+    assert (ended["state"], ended["attempts"], len(ended["runs"])) == ("succeeded", 1, 2)
 
 
 def test_a_daemon_that_waits_for_a_migration_can_be_stopped(fleet):
