@@ -15,7 +15,7 @@ def hub_of(fleet):
 
 
 def add_nodes(fleet, count):
-    """Each with eight copies of the one stand-in GPU."""
+    """Each with eight copies of the stand-in GPU of the host zombie."""
     ((real,),) = fleet.sql("SELECT id FROM devices WHERE kind = 'gpu'")
     fleet.sql(
         "INSERT INTO nodes (uuid, host, labels, heard_at) SELECT 'n' || n, 'node' || n,"
@@ -30,8 +30,9 @@ def add_nodes(fleet, count):
         real,
     )
     fleet.sql(
-        "INSERT INTO device_details SELECT id, description FROM devices, device_details"
-        " WHERE device = %s ON CONFLICT DO NOTHING",
+        "INSERT INTO device_details SELECT devices.id, replace(description, 'zombie', host)"
+        " FROM devices, nodes, device_details WHERE nodes.id = node AND device = %s"
+        " ON CONFLICT DO NOTHING",
         real,
     )
 
@@ -43,12 +44,13 @@ def test_a_thousand_devices_are_shown_by_host_and_a_node_is_drained_or_forgotten
     fleet.sql("UPDATE nodes SET silent_at = ks_now() WHERE host = 'zombie'")
     tab = visit(hub, "#/")
     devices = tab.panel("Devices")
+    expect(tab.locator(".heading")).to_contain_text("131 hosts")
     expect(devices).to_contain_text("1,042 devices on 131 nodes: 1,040 idle, 2 unavailable")
     expect(devices.locator(".badge")).to_have_text(["silent"] + ["up"] * 7)
     tab.assert_usable()
 
     devices.get_by_role("link", name="See all nodes").click()
-    expect(tab.main).to_contain_text("1 to 50 of 132")
+    expect(tab.main).to_contain_text("1 to 25 of 132")
     tab.get_by_label("Host, label or model").fill("rack=6 node13")
     expect(tab.locator("tbody tr")).to_contain_text(["8 × Stand-in GPU"])
     expect(tab.locator("tbody strong")).to_have_text(["node130"])

@@ -16,7 +16,7 @@ import { inTurn, stalled } from "../jobs/controls.js";
 import { NODE_STATES, byName, byNode, modelsText, nodeBadge } from "./node-words.js";
 import { askText, fleetHeading, pageOf } from "./parts.js";
 
-const PAGE_NODES = 50;
+const PAGE_NODES = 25;
 const POLL_MS = 5000; // the default of heartbeat_s
 /** The list of devices is long and seldom changes, so only one poll in so many reads it. */
 const DEVICE_POLLS = 12;
@@ -83,7 +83,9 @@ function hostCell(node) {
     h(
       "div",
       "hint",
-      [`node ${id}`, version, allocation && "an allocation"].filter(Boolean).join(" · "),
+      [`id ${id}`, version && `version ${version}`, allocation && "an allocation"]
+        .filter(Boolean)
+        .join(" · "),
     ),
     h("div", "hint fleet-narrow", modelsText(node.devices), " · ", heard(node)),
     reason && h("div", null, `Drained: ${reason}`),
