@@ -70,7 +70,7 @@ function actions({ id, host, state, drained_at: drained }, refresh) {
 /** @param {Row} node */
 function heard({ state, heard_at: at, left_at: left, heartbeat_s: every }) {
   if (state === "left" && left) return ["left ", when(left)];
-  if (!every || !at) return h("span", "muted", "sends none");
+  if (!every || !at) return h("span", "muted", "no heartbeats");
   const age = Date.now() - Date.parse(at);
   return age < 60_000 ? h("time", { datetime: at }, `${duration(age)} ago`) : when(at);
 }
