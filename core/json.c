@@ -1,5 +1,6 @@
 #include "core/json.h"
 
+#include "core/clock.h"
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -29,6 +30,15 @@ json_t *ks_json_from_int(int64_t value)
 json_t *ks_json_from_real(double value)
 {
     return isfinite(value) ? json_real(value) : json_null();
+}
+
+json_t *ks_json_from_date(int64_t wall_ns)
+{
+    char text[KS_DATE_SIZE];
+    if (wall_ns == KS_NULL)
+        return json_null();
+    ks_date_format(text, wall_ns);
+    return json_string_nocheck(text);
 }
 
 json_t *ks_json_from_names(const char *const *names)

@@ -12,6 +12,7 @@ double ks_json_real(const json_t *object, const char *key);
 /* New values, in which "not measured" becomes null. */
 json_t *ks_json_from_int(int64_t value);
 json_t *ks_json_from_real(double value);
+json_t *ks_json_from_date(int64_t wall_ns);
 json_t *ks_json_from_names(const char *const *names);
 
 /* Both take over `value`, and fail if it is NULL, so a constructor can be passed directly. */

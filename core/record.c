@@ -101,15 +101,13 @@ static json_t *field_to_json(const struct ks_field *field, const void *slot)
 {
     if (field->type <= KS_F_ENUM && *(const int64_t *)slot == KS_NULL)
         return json_null();
-    char date[KS_DATE_SIZE];
     switch (field->type) {
     case KS_F_INT:
         return json_integer(*(const int64_t *)slot);
     case KS_F_FLAG:
         return json_boolean(*(const int64_t *)slot);
     case KS_F_DATE:
-        ks_date_format(date, *(const int64_t *)slot);
-        return json_string(date);
+        return ks_json_from_date(*(const int64_t *)slot);
     case KS_F_ENUM:
         return json_string(field->names[*(const int64_t *)slot]);
     case KS_F_REAL:

@@ -95,12 +95,9 @@ int ks_schedule_delete(struct ks_service *service, int64_t id, const struct ks_c
 static json_t *times_from(const struct ks_cron *cron, int64_t first, int64_t count)
 {
     json_auto_t *times = json_array();
-    for (int64_t at = first; at != KS_NULL && count--; at = ks_cron_next(cron, at)) {
-        char date[KS_DATE_SIZE];
-        ks_date_format(date, at);
-        if (json_array_append_new(times, json_string(date)))
+    for (int64_t at = first; at != KS_NULL && count--; at = ks_cron_next(cron, at))
+        if (json_array_append_new(times, ks_json_from_date(at)))
             return NULL;
-    }
     return json_incref(times);
 }
 

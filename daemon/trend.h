@@ -67,7 +67,6 @@ json_t *ks_trend_head(const struct ks_trend *trend, struct ks_error *err);
 json_t *ks_trend_setup(json_t **title, struct ks_history *history, int64_t id,
                        struct ks_error *err);
 json_t *ks_trend_device(const struct ks_strand *strand);
-json_t *ks_trend_date(int64_t wall_ns);
 json_t *ks_trend_text(const json_t *value); /* of a scalar; else null */
 
 /* The runs that stand for a series' points, in their order. */

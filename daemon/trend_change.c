@@ -65,7 +65,7 @@ static json_t *mark(const struct ks_trend_points *points, size_t point, json_t *
 {
     json_auto_t *out = json_pack("{sI sI so so}", "index", (json_int_t)point, "run",
                                  (json_int_t)points->typical[point].run->run, "at",
-                                 ks_trend_date(points->items[point].at), "label",
+                                 ks_json_from_date(points->items[point].at), "label",
                                  ks_trend_text(points->items[point].label));
     return json_object_update_new(out, more) ? NULL : json_incref(out);
 }

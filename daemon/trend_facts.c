@@ -91,13 +91,6 @@ void ks_trend_forget_tactics(struct ks_trend_walk *walk)
     ks_set_free(&walk->tactics);
 }
 
-json_t *ks_trend_date(int64_t wall_ns)
-{
-    char text[KS_DATE_SIZE];
-    ks_date_format(text, wall_ns);
-    return json_string_nocheck(text);
-}
-
 json_t *ks_trend_text(const json_t *value)
 {
     char scratch[KS_SCALAR_SIZE];

@@ -31,7 +31,7 @@ static int tally(json_t *all, const struct ks_course *course, const char *layer,
     json_integer_set(json_object_get(entry, "series"), ks_json_int(entry, "series") + 1);
     json_integer_set(json_object_get(entry, "switches"),
                      ks_json_int(entry, "switches") + (int64_t)switches);
-    json_auto_t *at = ks_trend_date(latest->run->at);
+    json_auto_t *at = ks_json_from_date(latest->run->at);
     const char *held = ks_json_text(json_object_get(entry, "latest"), "at");
     if (held && at && strcmp(held, json_string_value(at)) >= 0)
         return 0;

@@ -35,8 +35,8 @@ static int time_from(double *out, struct ks_course *course, const char *layer, s
 static json_t *side_of(const struct ks_trend_run *at, json_t *tactic, double ns, size_t runs)
 {
     return json_pack("{sO sI so so so sI}", "tactic", tactic, "run", (json_int_t)at->run->run, "at",
-                     ks_trend_date(at->run->at), "device", ks_trend_device(at->strand), "time_ns",
-                     ks_json_from_int(isnan(ns) ? KS_NULL : ks_whole_ns(ns)), "runs",
+                     ks_json_from_date(at->run->at), "device", ks_trend_device(at->strand),
+                     "time_ns", ks_json_from_int(isnan(ns) ? KS_NULL : ks_whole_ns(ns)), "runs",
                      (json_int_t)runs);
 }
 
@@ -86,7 +86,7 @@ static int add_layer(json_t *out, struct ks_course *course, const char *layer, c
     return -(ks_course_tactic(&tactic, course, layer, since, err) ||
              ks_json_push(out,
                           json_pack("{ss sO so sI sO}", "name", layer, "tactic", tactic, "since",
-                                    ks_trend_date(course->runs[since].run->at), "switch_count",
+                                    ks_json_from_date(course->runs[since].run->at), "switch_count",
                                     (json_int_t)count - 1, "switches", switches),
                           err));
 }
@@ -108,8 +108,8 @@ static int describe(json_t **item, struct ks_course *course, struct ks_error *er
         return -1;
     if (json_object_update_new(
             head, json_pack("{sI so sb sI sO}", "run_count", (json_int_t)course->count, "from",
-                            ks_trend_date(course->runs->run->at), "shortened", course->shortened,
-                            "layer_count", (json_int_t)count, "layers", layers)))
+                            ks_json_from_date(course->runs->run->at), "shortened",
+                            course->shortened, "layer_count", (json_int_t)count, "layers", layers)))
         return ks_fail_memory(err);
     *item = json_incref(head);
     return 0;

@@ -51,7 +51,7 @@ static json_t *point_json(const struct ks_trend_points *points, size_t at)
         json_object_set_new_nocheck(out, "index", json_integer((json_int_t)at)) ||
         json_object_set_new_nocheck(out, "run", json_integer(points->typical[at].run->run)) ||
         json_object_set_new_nocheck(out, "runs", json_integer((json_int_t)point->runs)) ||
-        json_object_set_new_nocheck(out, "at", ks_trend_date(point->at)) ||
+        json_object_set_new_nocheck(out, "at", ks_json_from_date(point->at)) ||
         json_object_set_new_nocheck(out, "label", ks_trend_text(point->label)) ||
         json_object_set_new_nocheck(out, "value", json_real(points->values[at]));
     return failed ? NULL : json_incref(out);

@@ -1,12 +1,5 @@
 #include "storage/schema.h"
 
-#include "storage/format6/alerts.h"
-#include "storage/format6/history.h"
-#include "storage/format6/models.h"
-#include "storage/format6/nodes.h"
-#include "storage/format6/schedules.h"
-#include "storage/format6/targets.h"
-
 /* AUTOINCREMENT keeps ids from being reused. Times are nanoseconds since 1970. Columns of runs,
  * rounds, kernels and tactics are described by the field tables in core/run.c. */
 static const char version_1[] =
@@ -166,8 +159,177 @@ static const char version_5[] =
     "  \"view\" TEXT NOT NULL, owner INTEGER REFERENCES tokens, created_at INTEGER NOT NULL,"
     "  UNIQUE (board, name));";
 
-static const char version_6[] = KS_FORMAT_6_NODES KS_FORMAT_6_TARGETS KS_FORMAT_6_HISTORY
-    KS_FORMAT_6_SCHEDULES KS_FORMAT_6_MODELS KS_FORMAT_6_ALERTS;
+/* The fleet. */
+static const char version_6[] =
+    /* A node's `folder` tells its data folder from a copy, and `session` its daemon from an earlier
+     * one. A task's `crashes` are the deaths in a row of `lost_node`, and `losses` those of any
+     * node since its last point. The one row of `sweeps` says since when the database has been
+     * there. */
+    "ALTER TABLE tasks ADD COLUMN error TEXT;"
+    "ALTER TABLE tasks ADD COLUMN lost_node INTEGER;"
+    "ALTER TABLE tasks ADD COLUMN losses INTEGER NOT NULL DEFAULT 0;"
+    "CREATE INDEX tasks_by_device ON tasks (device) WHERE state <> 'done';"
+    "ALTER TABLE nodes ADD COLUMN labels TEXT NOT NULL DEFAULT '{}';"
+    "ALTER TABLE nodes ADD COLUMN version TEXT;"
+    "ALTER TABLE nodes ADD COLUMN folder TEXT;"
+    "ALTER TABLE nodes ADD COLUMN session TEXT;"
+    "ALTER TABLE nodes ADD COLUMN until_idle INTEGER NOT NULL DEFAULT 0;"
+    "ALTER TABLE nodes ADD COLUMN spooled INTEGER;"
+    "ALTER TABLE nodes ADD COLUMN heartbeat_ns INTEGER;"
+    "ALTER TABLE nodes ADD COLUMN started_at INTEGER;"
+    "ALTER TABLE nodes ADD COLUMN heard_at INTEGER;"
+    "ALTER TABLE nodes ADD COLUMN silent_at INTEGER;"
+    "ALTER TABLE nodes ADD COLUMN left_at INTEGER;"
+    "ALTER TABLE nodes ADD COLUMN freed_at INTEGER;"
+    "ALTER TABLE nodes ADD COLUMN forgotten_at INTEGER;"
+    "ALTER TABLE nodes ADD COLUMN drained_at INTEGER;"
+    "ALTER TABLE nodes ADD COLUMN drain_reason TEXT;"
+    "CREATE INDEX job_log_by_time ON job_log (job, at);"
+    "CREATE INDEX nodes_by_host ON nodes (host);"
+    "CREATE TABLE sweeps ("
+    "  id INTEGER PRIMARY KEY, swept_at INTEGER NOT NULL, next_by INTEGER NOT NULL,"
+    "  steady_since INTEGER NOT NULL);"
+    "INSERT INTO sweeps VALUES (1, 0, 0, 0);"
+
+    /* A device is `listed` while it is its node's. A task's `target` is its anchor (core/need.h),
+     * which began as `origin`, and `need` is a hash of its job's, or 0. A `fixed` task is one
+     * device's. */
+    "ALTER TABLE devices ADD COLUMN kind TEXT;"
+    "ALTER TABLE devices ADD COLUMN position INTEGER;"
+    "ALTER TABLE devices ADD COLUMN listed INTEGER NOT NULL DEFAULT 0;"
+    "ALTER TABLE devices ADD COLUMN available INTEGER NOT NULL DEFAULT 0;"
+    "ALTER TABLE devices ADD COLUMN lost INTEGER NOT NULL DEFAULT 0;"
+    "ALTER TABLE devices ADD COLUMN reason TEXT;"
+    "ALTER TABLE devices ADD COLUMN abilities TEXT;"
+    "ALTER TABLE devices ADD COLUMN seen_at INTEGER;"
+    "ALTER TABLE devices ADD COLUMN missed_at INTEGER;"
+    "CREATE INDEX devices_by_uuid ON devices (uuid) WHERE listed = 1;"
+    "CREATE INDEX nodes_present ON nodes (silent_at) WHERE left_at IS NULL;"
+    "CREATE TABLE device_details ("
+    "  device INTEGER PRIMARY KEY REFERENCES devices, description TEXT NOT NULL);"
+    "CREATE TABLE node_software ("
+    "  node INTEGER PRIMARY KEY REFERENCES nodes, components TEXT NOT NULL,"
+    "  recipes TEXT NOT NULL);"
+    "CREATE TABLE queue_watch (id INTEGER PRIMARY KEY, watched_at INTEGER NOT NULL);"
+    "ALTER TABLE jobs ADD COLUMN need TEXT;"
+    "ALTER TABLE jobs ADD COLUMN task_count INTEGER NOT NULL DEFAULT 1;"
+    "ALTER TABLE tasks ADD COLUMN origin TEXT;"
+    "ALTER TABLE tasks ADD COLUMN need INTEGER NOT NULL DEFAULT 0;"
+    "ALTER TABLE tasks ADD COLUMN fixed INTEGER NOT NULL DEFAULT 0;"
+    "ALTER TABLE tasks ADD COLUMN outcome TEXT;"
+    "ALTER TABLE tasks ADD COLUMN results INTEGER NOT NULL DEFAULT 0;"
+    "ALTER TABLE tasks ADD COLUMN failure TEXT;"
+    "ALTER TABLE tasks ADD COLUMN waiting TEXT;"
+    "ALTER TABLE tasks ADD COLUMN waiting_since INTEGER;"
+    "ALTER TABLE tasks ADD COLUMN patience_ns INTEGER;"
+    "ALTER TABLE tasks ADD COLUMN started_at INTEGER;"
+    "ALTER TABLE tasks ADD COLUMN finished_at INTEGER;"
+    "UPDATE tasks SET (outcome, error, started_at, finished_at) = (SELECT"
+    "  CASE WHEN tasks.state = 'done' THEN jobs.state END, jobs.error, jobs.started_at,"
+    "  jobs.finished_at FROM jobs WHERE jobs.id = tasks.job);"
+    "DROP INDEX tasks_in_line;"
+    "CREATE INDEX tasks_in_line ON tasks (state, target, need, priority DESC, id);"
+    "DROP INDEX tasks_by_job;"
+    "CREATE INDEX tasks_by_job ON tasks (job, state);"
+    "ALTER TABLE job_log ADD COLUMN task INTEGER;"
+    "ALTER TABLE job_log ADD COLUMN device INTEGER;"
+
+    /* Runs wait in unchecked_runs for the alerts, and in unindexed_runs for the index that
+     * storage/history_index.c keeps in the history_ tables. All of those can be made again from the
+     * runs. history_keys is as run_keys, but its "run" is an object's id. */
+    "ALTER TABLE runs ADD COLUMN undated INTEGER;"
+    "CREATE TABLE unchecked_runs (run INTEGER PRIMARY KEY);"
+    "CREATE TABLE unindexed_runs (id INTEGER PRIMARY KEY AUTOINCREMENT, run INTEGER NOT NULL);"
+    "INSERT INTO unindexed_runs (run) SELECT id FROM runs ORDER BY id;"
+    "CREATE TABLE history_objects ("
+    "  id INTEGER PRIMARY KEY AUTOINCREMENT, kind INTEGER NOT NULL, text TEXT NOT NULL UNIQUE);"
+    "CREATE TABLE history_keys ("
+    "  key TEXT NOT NULL, text TEXT NOT NULL, run INTEGER NOT NULL, number REAL,"
+    "  PRIMARY KEY (key, text, run)) WITHOUT ROWID;"
+    "CREATE INDEX history_keys_by_number ON history_keys (key, number, run)"
+    "  WHERE number IS NOT NULL;"
+    "CREATE TABLE history_strands ("
+    "  id INTEGER PRIMARY KEY AUTOINCREMENT, setup INTEGER NOT NULL, device INTEGER NOT NULL,"
+    "  place INTEGER NOT NULL, uuid TEXT, host TEXT, model TEXT, name TEXT,"
+    "  UNIQUE (setup, place));"
+    "CREATE INDEX history_strands_by_place ON history_strands (place);"
+    "CREATE INDEX history_strands_by_device ON history_strands (device, setup);"
+    "CREATE TABLE history_chunks ("
+    "  strand INTEGER NOT NULL, position INTEGER NOT NULL, first_at INTEGER NOT NULL,"
+    "  last_at INTEGER NOT NULL, data BLOB NOT NULL, PRIMARY KEY (strand, position));"
+    "CREATE TABLE history_runs ("
+    "  run INTEGER PRIMARY KEY, strand INTEGER NOT NULL, position INTEGER NOT NULL);"
+
+    /* A schedule that is paused has no due_at. Its revision counts edits. The trouble columns hold
+     * what was wrong before last_job, and stand until a job succeeds. A baseline lacks a name only
+     * within the write that makes it. */
+    "CREATE TABLE schedules ("
+    "  id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL UNIQUE, cron TEXT NOT NULL,"
+    "  job TEXT NOT NULL, owner INTEGER REFERENCES tokens, revision INTEGER NOT NULL,"
+    "  due_at INTEGER, claimed_until INTEGER, declined_at INTEGER,"
+    "  last_job INTEGER REFERENCES jobs, skips INTEGER NOT NULL DEFAULT 0, skipped_since INTEGER,"
+    "  trouble_kind TEXT, trouble_reason TEXT, trouble_job INTEGER REFERENCES jobs,"
+    "  trouble_since INTEGER, created_at INTEGER NOT NULL, updated_at INTEGER NOT NULL);"
+    "CREATE INDEX schedules_by_time ON schedules (due_at);"
+    "CREATE TABLE firings ("
+    "  id INTEGER PRIMARY KEY AUTOINCREMENT, schedule INTEGER NOT NULL REFERENCES schedules,"
+    "  due_at INTEGER, at INTEGER NOT NULL, missed INTEGER NOT NULL, outcome TEXT NOT NULL,"
+    "  reason TEXT, job INTEGER REFERENCES jobs);"
+    "CREATE INDEX firings_by_schedule ON firings (schedule, id);"
+    "CREATE TABLE baselines ("
+    "  id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT UNIQUE, selector TEXT NOT NULL,"
+    "  run_count INTEGER, ok_count INTEGER, unfinished_jobs INTEGER, oldest_at INTEGER,"
+    "  newest_at INTEGER, owner INTEGER REFERENCES tokens, set_at INTEGER NOT NULL);"
+    "CREATE TABLE baseline_runs ("
+    "  baseline INTEGER NOT NULL REFERENCES baselines, run INTEGER NOT NULL REFERENCES runs,"
+    "  PRIMARY KEY (baseline, run)) WITHOUT ROWID;"
+
+    /* A fleet's stored models, and what `kernscope migrate` has copied; on SQLite they stay empty.
+     * A model without a hex is on its way in, or with a touched_at of 0 on its way out. Weights do
+     * not compress, so PostgreSQL is told not to try. */
+    "CREATE TABLE models ("
+    "  id INTEGER PRIMARY KEY AUTOINCREMENT, hex TEXT UNIQUE, record TEXT,"
+    "  touched_at INTEGER NOT NULL);"
+    "CREATE TABLE model_chunks ("
+    "  model INTEGER NOT NULL REFERENCES models, position INTEGER NOT NULL, data BLOB NOT NULL,"
+    "  PRIMARY KEY (model, position));"
+    " /*pg ALTER TABLE model_chunks ALTER data SET STORAGE EXTERNAL; */"
+    "CREATE TABLE model_names (name TEXT PRIMARY KEY, hex TEXT NOT NULL);"
+    "CREATE INDEX model_names_by_hex ON model_names (hex);"
+    "CREATE TABLE job_models ("
+    "  job INTEGER NOT NULL REFERENCES jobs, name TEXT NOT NULL, hex TEXT,"
+    "  PRIMARY KEY (job, name));"
+    "CREATE TABLE copied_rows ("
+    "  kind TEXT NOT NULL, key TEXT NOT NULL, target INTEGER, base TEXT,"
+    "  PRIMARY KEY (kind, key));"
+
+    /* Alerts. One that is not resolved is the only one of its subject, but for a series that
+     * regresses again. A message holds alerts' events for one webhook, whose address is never
+     * stored. */
+    "CREATE TABLE alerts ("
+    "  id INTEGER PRIMARY KEY AUTOINCREMENT, uuid TEXT NOT NULL UNIQUE, kind TEXT NOT NULL,"
+    "  subject TEXT NOT NULL, state TEXT NOT NULL, message TEXT NOT NULL, host TEXT,"
+    "  evidence TEXT NOT NULL, link TEXT, seen_until INTEGER, raised_at INTEGER NOT NULL,"
+    "  acknowledged_at INTEGER, acknowledged_by INTEGER REFERENCES tokens, note TEXT,"
+    "  resolved_at INTEGER);"
+    "CREATE INDEX alerts_by_subject ON alerts (kind, subject);"
+    "CREATE INDEX alerts_by_state ON alerts (state, id);"
+    "CREATE INDEX alerts_by_change ON alerts (coalesce(resolved_at, raised_at));"
+    "CREATE TABLE alert_watch (selector TEXT NOT NULL, due_at INTEGER NOT NULL);"
+    "INSERT INTO alert_watch VALUES ('', 0);"
+    "CREATE TABLE webhooks ("
+    "  id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL UNIQUE, kinds TEXT NOT NULL,"
+    "  created_at INTEGER NOT NULL, sent_at INTEGER, failed_at INTEGER, error TEXT);"
+    "CREATE TABLE webhook_messages ("
+    "  id INTEGER PRIMARY KEY AUTOINCREMENT, uuid TEXT NOT NULL,"
+    "  webhook INTEGER NOT NULL REFERENCES webhooks, state TEXT NOT NULL,"
+    "  attempts INTEGER NOT NULL, created_at INTEGER NOT NULL, due_at INTEGER NOT NULL);"
+    "CREATE INDEX webhook_messages_in_line ON webhook_messages (webhook, state, id);"
+    "CREATE TABLE webhook_events ("
+    "  webhook INTEGER NOT NULL REFERENCES webhooks, alert INTEGER NOT NULL REFERENCES alerts,"
+    "  resolved INTEGER NOT NULL, message INTEGER NOT NULL REFERENCES webhook_messages,"
+    "  PRIMARY KEY (webhook, alert, resolved)) WITHOUT ROWID;"
+    "CREATE INDEX webhook_events_by_message ON webhook_events (message);";
 
 const char *const ks_migrations[] = {version_1, version_2, version_3, version_4,
                                      version_5, version_6, NULL};

@@ -84,8 +84,9 @@ static void add_cell(struct ks_buf *out, enum ks_guard guard, const json_t *root
         const json_t *entry = json_array_get(value, i);
         const char *before = ks_json_scalar(json_object_get(entry, "before"), first),
                    *after = ks_json_scalar(json_object_get(entry, "after"), second);
-        ks_buf_printf(&text, "%s%s: %s -> %s", i ? "; " : "", ks_json_text(entry, "key"),
-                      before ? before : "none", after ? after : "none");
+        ks_buf_printf(&text, "%s%s: %s -> %s%s", i ? "; " : "", ks_json_text(entry, "key"),
+                      before ? before : "none", after ? after : "none",
+                      json_is_true(json_object_get(entry, "likely")) ? " (most likely)" : "");
     }
     ks_report_csv_text(out, guard, ks_buf_text(&text));
     out->no_memory |= text.no_memory;

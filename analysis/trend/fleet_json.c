@@ -35,15 +35,6 @@ static json_t *percent_of(double ratio)
     return rounded(100 * (ratio - 1));
 }
 
-static json_t *date_of(int64_t at)
-{
-    char text[KS_DATE_SIZE];
-    if (at == KS_NULL)
-        return json_null();
-    ks_date_format(text, at);
-    return json_string(text);
-}
-
 /* Both take over their arguments. */
 static json_t *joined(json_t *object, json_t *more)
 {
@@ -83,7 +74,7 @@ static json_t *standing_of(struct writer *writer, const struct ks_fleet_entry *e
                      ks_standing_names[peer->standing], "reason", ks_doubt_names[peer->doubt],
                      "group", ks_json_from_int(entry->group ? (int64_t)entry->group->id : KS_NULL),
                      "setup", ks_fleet_say_setup(object_of(writer, entry->setup)), "runs", runs,
-                     "measured_at", date_of(entry->at), "time_ns", rounded(peer->time),
+                     "measured_at", ks_json_from_date(entry->at), "time_ns", rounded(peer->time),
                      "slowdown_percent", percent_of(peer->ratio), "low_percent",
                      percent_of(peer->low), "high_percent", percent_of(peer->high), "score",
                      rounded(peer->score), "comparison", comparison_of(entry), "throttle",
@@ -298,12 +289,13 @@ int ks_fleet_to_json(json_t **out, const struct ks_fleet *fleet, const struct ks
             (view->for_alerts || json_array_size(outliers) < KS_FLEET_LISTED))
             outliers = appended(outliers, outlier(&writer, gpu));
     }
-    json_auto_t *reply = joined(
-        json_pack("{so so sI sf sI so so so}", "since", date_of(fleet->since), "until",
-                  date_of(fleet->until), "runs", (json_int_t)fleet->runs, "threshold_percent",
-                  fleet->threshold_percent, "pending", (json_int_t)fleet->pending, "summary",
-                  summary_of(fleet), "groups", groups, "outliers", outliers),
-        ranking(&writer, view));
+    json_auto_t *reply =
+        joined(json_pack("{so so sI sf sI so so so}", "since", ks_json_from_date(fleet->since),
+                         "until", ks_json_from_date(fleet->until), "runs", (json_int_t)fleet->runs,
+                         "threshold_percent", fleet->threshold_percent, "pending",
+                         (json_int_t)fleet->pending, "summary", summary_of(fleet), "groups", groups,
+                         "outliers", outliers),
+               ranking(&writer, view));
     if (writer.unread)
         return -1;
     if (!reply || (view->for_alerts && json_object_set(reply, "healthy", healthy)))

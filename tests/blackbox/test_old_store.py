@@ -14,7 +14,7 @@ from rig import Lab
 from runfiles import export, lines_of, portable, stored
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
-RUNS = {1: 6, 2: 7, 3: 8, 4: 9, 5: 9}  # by the store's format
+RUNS = {1: 6, 2: 7, 3: 8, 4: 9, 5: 9, 6: 27}  # by the store's format
 INFERRED = ("op", "precision", "tensor_core", "sparse")
 
 
@@ -40,7 +40,7 @@ def old_lab(version, build, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def migrated(old, old_lab):
-    daemon = old_lab.start()
+    daemon = old_lab.start("--node-name", "old-host")
     daemon.token = old["token"]
     return daemon
 

@@ -18,9 +18,9 @@ function differences({ changed, changed_more: more, range }) {
     return h("p", "muted", "Nothing that was recorded: no software, setting, label or tactic.");
   return [
     facts(
-      changed.map(({ kind, key, before, after }) => [
+      changed.map(({ kind, key, before, after, likely }) => [
         kind === "tactic" ? `tactic of ${key}` : key,
-        say.fromTo(before, after),
+        [say.fromTo(before, after), likely && h("span", "muted", " (most likely)")],
       ]),
     ),
     more > 0 && h("p", "hint", `and ${count(more)} more`),
