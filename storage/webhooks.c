@@ -4,17 +4,16 @@
 
 #include <stdio.h>
 
-#define MESSAGES(state) \
-    "(SELECT count(*) FROM webhook_messages WHERE webhook = webhooks.id AND state = '" state "')"
-
 int ks_webhooks_list(struct ks_list *out, struct ks_store *store, int64_t after, int64_t limit,
                      struct ks_error *err)
 {
-    return ks_store_select(
-        out, store,
-        "(SELECT *, " MESSAGES("waiting") " AS waiting, " MESSAGES(
-            "given_up") " AS given_up FROM webhooks WHERE id > ?1) AS hook ORDER BY id LIMIT ?2",
-        &KS_ARGS(ks_int(after), ks_int(limit)), err);
+    return ks_store_select(out, store,
+                           "(SELECT *, (SELECT count(*) FROM webhook_messages"
+                           "  WHERE webhook = webhooks.id AND state = 'waiting') AS waiting,"
+                           " (SELECT count(*) FROM webhook_messages"
+                           "  WHERE webhook = webhooks.id AND state = 'given_up') AS given_up"
+                           " FROM webhooks WHERE id > ?1) AS hook ORDER BY id LIMIT ?2",
+                           &KS_ARGS(ks_int(after), ks_int(limit)), err);
 }
 
 static int add_message(int64_t *id, struct ks_db *db, int64_t webhook, struct ks_error *err)
