@@ -18,7 +18,9 @@
 #include <unistd.h>
 
 static const struct ks_duty *const table[] = {
-    &ks_dispatch_duty, &ks_waiting_duty, &ks_schedule_duty, &ks_webhook_duty, &ks_models_duty, &ks_history_duty, &ks_pauses_duty, &ks_alert_duty, NULL,
+    &ks_dispatch_duty, &ks_waiting_duty, &ks_schedule_duty,
+    &ks_webhook_duty,  &ks_models_duty,  &ks_history_duty,
+    &ks_pauses_duty,   &ks_alert_duty,   NULL,
 };
 static const int64_t retry_ns = KS_S;
 
