@@ -132,7 +132,7 @@ static int walk_place(struct walker *walker, const struct member *members, size_
         total += walker->stretches[members[i].position].count;
     if (!total)
         return 0;
-    struct ks_trend_run *runs = malloc(total * sizeof *runs), *run = runs;
+    struct ks_trend_run *runs = calloc(total, sizeof *runs), *run = runs;
     if (!runs)
         return ks_fail_memory(err);
     for (const struct member *member = members; member < members + count; member++) {

@@ -163,7 +163,8 @@ void ks_pg_array_add(struct ks_buf *array, const struct ks_value *value)
     uint32_t size = element.data ? htobe32((uint32_t)element.size) : UINT32_MAX;
     ks_buf_add(array, &size, sizeof size);
     size_t start = array->size;
-    ks_buf_add(array, element.data, element.size);
+    if (element.data)
+        ks_buf_add(array, element.data, element.size);
     if (value->type == KS_V_TEXT && array->data)
         ks_text_make_utf8(array->data + start);
 }

@@ -62,7 +62,8 @@ static void draw(struct ks_buf *out, const json_t *series)
     static const char *const bars[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
     const json_t *points = json_object_get(series, "points"),
                  *changes = json_object_get(series, "changes");
-    double low = INFINITY, high = 0, steps = KS_COUNT(bars);
+    const size_t bar_count = KS_COUNT(bars);
+    double low = INFINITY, high = 0, steps = (double)bar_count;
     if (!json_array_size(points))
         return;
     for (size_t i = 0; i < json_array_size(points); i++) {
