@@ -10,11 +10,39 @@ struct placed {
     double value;
 };
 
-static int by_point_and_value(const void *left, const void *right)
+static int by_point(const void *left, const void *right)
 {
     const struct placed *a = left, *b = right;
-    return a->point != b->point ? (a->point > b->point) - (a->point < b->point)
-                                : (a->value > b->value) - (a->value < b->value);
+    return (a->point > b->point) - (a->point < b->point);
+}
+
+static bool is_below(const struct placed *a, const struct placed *b)
+{
+    return a->value != b->value ? a->value < b->value : a->position < b->position;
+}
+
+/* The one that a sort would put at `rank`. A point may be a whole fleet's runs, and sorting those
+ * took a quarter of a request. */
+static struct placed ranked(struct placed *runs, int64_t count, int64_t rank)
+{
+    for (int64_t low = 0, high = count - 1; low < high;) {
+        const struct placed pivot = runs[rank];
+        int64_t up = low, down = high;
+        while (up <= down) {
+            while (is_below(&runs[up], &pivot))
+                up++;
+            while (is_below(&pivot, &runs[down]))
+                down--;
+            if (up > down)
+                break;
+            struct placed held = runs[up];
+            runs[up++] = runs[down];
+            runs[down--] = held;
+        }
+        low = down < rank ? up : low;
+        high = rank < up ? down : high;
+    }
+    return runs[rank];
 }
 
 /* Both give the run's point, which is `count` for a new one. Until the points are combined, each
@@ -94,13 +122,13 @@ int ks_trend_points_make(struct ks_trend_points *out, const struct ks_trend *tre
                   (trend->walk->request->by &&
                    ks_trend_prefetch(trend->walk->history, trend->runs, trend->count, err)) ||
                   place(placed, &count, out, trend, &labels, err);
-    ks_sort(placed, failed ? 0 : count, sizeof *placed, by_point_and_value);
+    ks_sort(placed, failed ? 0 : count, sizeof *placed, by_point);
     for (size_t point = 0, first = 0; !failed && first < count; first += out->items[point++].runs) {
-        size_t runs = out->items[point].runs;
-        const struct placed *low = &placed[first + (runs - 1) / 2],
-                            *high = &placed[first + runs / 2];
-        out->values[point] = low->value + (high->value - low->value) / 2;
-        out->typical[point] = trend->runs[low->position];
+        int64_t runs = (int64_t)out->items[point].runs;
+        struct placed low = ranked(placed + first, runs, (runs - 1) / 2),
+                      high = ranked(placed + first, runs, runs / 2);
+        out->values[point] = low.value + (high.value - low.value) / 2;
+        out->typical[point] = trend->runs[low.position];
     }
     ks_set_free(&labels);
     free(placed);

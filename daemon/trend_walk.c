@@ -132,7 +132,7 @@ static int walk_place(struct walker *walker, const struct member *members, size_
         total += walker->stretches[members[i].position].count;
     if (!total)
         return 0;
-    struct ks_trend_run *runs = calloc(total, sizeof *runs), *run = runs;
+    struct ks_trend_run *runs = malloc(total * sizeof *runs), *run = runs;
     if (!runs)
         return ks_fail_memory(err);
     for (const struct member *member = members; member < members + count; member++) {
@@ -141,7 +141,7 @@ static int walk_place(struct walker *walker, const struct member *members, size_
             *run++ = (struct ks_trend_run){&walker->held[i], &walker->strands[member->position],
                                            walker->held[i].at};
     }
-    ks_sort(runs, total, sizeof *runs, oldest_first);
+    ks_sort(runs, (size_t)(run - runs), sizeof *runs, oldest_first);
     walker->now = members->place;
     int status = ks_trend_split(&walker->walk, runs, total, take, walker, err);
     free(runs);

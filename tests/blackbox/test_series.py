@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import random
+import statistics
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -59,6 +60,16 @@ def test_a_fresh_jump_is_a_warning_until_it_has_lasted(cpu):
     assert after(range(60), 1) == (set(), 0)
     assert after(range(60, 62), 1.3) == ({"unsettled"}, 0)
     assert after(range(62, 70), 1.3) == (set(), 1)
+
+
+def test_a_point_of_many_runs_is_their_median(cpu):
+    chance = random.Random(7)
+    points = [[chance.randrange(1000, 1020) for _ in range(count)] for count in range(1, 25)]
+    flat = [(commit, ns) for commit, values in enumerate(points) for ns in values]
+    store(cpu, [run("many", n, ns, labels={"commit": f"c{c}"}) for n, (c, ns) in enumerate(flat)])
+    (one,) = series(cpu, "workload=many", by="commit")
+    found = [point["value"] for point in one["points"]]
+    assert found == pytest.approx([statistics.median(values) for values in points])
 
 
 def test_a_drift_is_not_counted_as_noise(cpu):
