@@ -127,7 +127,7 @@ static int judge_group(struct ks_fleet_group *group, size_t family, double thres
                        struct ks_error *err)
 {
     struct ks_peer *peers = calloc(group->count + 1, sizeof *peers);
-    double *times = calloc(group->count * KS_FLEET_MOST_RUNS, sizeof *times), *next = times;
+    double *times = calloc((group->count + 1) * KS_FLEET_MOST_RUNS, sizeof *times), *next = times;
     int status = peers && times ? 0 : ks_fail_memory(err);
     for (size_t i = 0; !status && i < group->count; i++) {
         peers[i] = (struct ks_peer){next, .count = group->entries[i]->count};
