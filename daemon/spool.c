@@ -17,10 +17,13 @@
 #include <unistd.h>
 
 enum { NAME_SIZE = 80, MAX_SET_ASIDE = 1000, PATH_SIZE = PATH_MAX + 320 };
+/* How long the database may refuse a write, for a reason that will not pass by itself. */
+enum { REFUSED_LEASES = 12 };
 
 /* Its name holds the first three, so a damaged file still has its place. */
 struct entry {
     int64_t serial, task, attempt, bytes;
+    int64_t refused_since_ns; /* or 0 */
 };
 
 struct ks_spool {
@@ -69,7 +72,7 @@ static int remember(struct ks_spool *spool, struct entry entry, struct ks_error 
 static int take_file(struct ks_spool *spool, const char *name, struct ks_error *err)
 {
     char path[PATH_SIZE];
-    struct entry entry;
+    struct entry entry = {0};
     struct stat file;
     snprintf(path, sizeof path, "%s/%s", spool->folder, name);
     if (ks_text_ends(name, KS_DRAFT) && !unlink(path))
@@ -168,7 +171,7 @@ static int add(struct ks_spool *spool, const struct ks_update *update, struct ks
     struct ks_buf text = KS_BUF((size_t)room);
     ks_spool_file_write(&text, update);
     struct entry entry = {ks_max(ks_wall_ns(), spool->last_serial + 1), update->lease->task,
-                          update->lease->attempt, (int64_t)text.size};
+                          update->lease->attempt, .bytes = (int64_t)text.size};
     char name[NAME_SIZE];
     name_of(name, &entry);
     if (text.over_limit)
@@ -256,8 +259,35 @@ static int refuse(struct ks_spool *spool, struct ks_spool_file *file, const char
     return ks_queue_append_log(spool->store, &file->update, err);
 }
 
+static bool is_hopeless(struct entry *entry, const struct ks_error *why, int64_t lease_ns)
+{
+    int64_t now = ks_monotonic_ns();
+    if (why->code != KS_E_FAILED && why->code != KS_E_TOO_LARGE)
+        entry->refused_since_ns = 0;
+    else if (!entry->refused_since_ns)
+        entry->refused_since_ns = now;
+    return entry->refused_since_ns && now - entry->refused_since_ns >= REFUSED_LEASES * lease_ns;
+}
+
+/* The job would otherwise stay running for ever. A database that refuses this as well is the one at
+ * fault, and then the file stays. */
+static int give_up(struct ks_spool *spool, struct ks_spool_file *file, const char *name,
+                   const char *why, struct ks_error *err)
+{
+    char error[sizeof err->message + 256];
+    snprintf(error, sizeof error,
+             "the database keeps refusing point %lld, which its node keeps as unstored/%s: %s",
+             (long long)file->lease.points_done, name, why);
+    struct ks_update ending = file->update;
+    ending.runs = NULL;
+    ending.run_count = 0;
+    ending.outcome = KS_TASK_ENDS;
+    ending.error = error;
+    return ks_queue_update(spool->store, &ending, err);
+}
+
 /* A file that outlives its write is harmless: the store takes nothing twice. */
-static int replay_one(struct ks_spool *spool, const struct entry *entry, struct ks_error *err)
+static int replay_one(struct ks_spool *spool, struct entry *entry, struct ks_error *err)
 {
     char name[NAME_SIZE], path[PATH_SIZE];
     name_of(name, entry);
@@ -270,7 +300,10 @@ static int replay_one(struct ks_spool *spool, const struct entry *entry, struct 
     file.lease.length_ns = spool->lease_ns;
     bool refused = !damaged && ks_queue_update(spool->store, &file.update, &why);
     int status = 0;
-    if (damaged ? why.code == KS_E_NO_MEMORY : refused && why.code != KS_E_CONFLICT)
+    if (refused && file.update.runs && is_hopeless(entry, &why, spool->lease_ns))
+        status = -(give_up(spool, &file, name, why.message, err) ||
+                   set_aside(spool, path, name, why.message, err));
+    else if (damaged ? why.code == KS_E_NO_MEMORY : refused && why.code != KS_E_CONFLICT)
         status = ks_fail(err, why.code, "%s", why.message);
     else if (refused && refuse(spool, &file, name, err))
         status = -1;
@@ -291,9 +324,11 @@ int ks_spool_replay(struct ks_spool *spool, struct ks_error *err)
         struct entry entry = spool->entries[staying];
         pthread_mutex_unlock(&spool->lock);
         if (holds(spool, entry.task, entry.attempt, staying) || replay_one(spool, &entry, err)) {
+            pthread_mutex_lock(&spool->lock);
+            spool->entries[staying++] = entry;
+            pthread_mutex_unlock(&spool->lock);
             if (err->code == KS_E_UNAVAILABLE)
                 return -1;
-            staying++;
             continue;
         }
         pthread_mutex_lock(&spool->lock);

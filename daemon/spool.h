@@ -17,8 +17,9 @@ void ks_spool_close(struct ks_spool *spool); /* accepts NULL */
  * counts as saved. Mere progress fails instead, as does a point that finds the spool full. */
 int ks_spool_save(struct ks_spool *spool, const struct ks_update *update, struct ks_error *err);
 
-/* Stores what waits. A file that is damaged, or whose lease is void, is set aside and reported. It
- * fails if any other must stay, with KS_E_UNAVAILABLE if that is why. */
+/* Stores what waits. A file that is damaged, whose lease is void, or whose point the database keeps
+ * refusing, is set aside and reported. It fails if any other must stay, with KS_E_UNAVAILABLE if
+ * that is why. */
 int ks_spool_replay(struct ks_spool *spool, struct ks_error *err);
 
 /* While the database counts as away no write tries it, so that none holds a measurement up. */

@@ -146,6 +146,40 @@ def test_a_damaged_file_is_reported_and_its_point_measured_again(cut_off, damage
     assert words in daemon.log.read_text()
 
 
+def refuse_second_point(fleet, error):
+    fleet.sql(f"""
+        CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+            RAISE {error} USING MESSAGE = 'not this one';
+        END $$;
+        CREATE TRIGGER refuse BEFORE INSERT ON runs
+            FOR EACH ROW WHEN (NEW.point = 1) EXECUTE FUNCTION refuse()""")
+
+
+def test_a_point_that_is_refused_for_good_ends_its_job_and_is_kept(fleet):
+    lab = fleet.lab("a")
+    daemon = lab.start(*BRISK)
+    refuse_second_point(fleet, "program_limit_exceeded")
+    ended = daemon.wait(daemon.submit(sweep()))
+    eventually(lambda: not spooled(lab), "the spool is empty")
+    (kept,) = spooled(lab, "unstored")
+    assert kept.name in ended["error"] and "not this one" in ended["error"]
+    assert (ended["attempts"], len(ended["runs"])) == (1, 2)
+    fleet.sql("DROP TRIGGER refuse ON runs")
+    assert lab.client(daemon, "import", kept).returncode == 0
+    assert len(daemon.items("/runs")) == len(PLACES)
+
+
+def test_a_point_waits_for_space_however_long(fleet):
+    lab = fleet.lab("a")
+    daemon = lab.start(*BRISK)
+    refuse_second_point(fleet, "disk_full")
+    job = daemon.submit(sweep())
+    eventually(lambda: spooled(lab), "the point is spooled")
+    assert daemon.get(f"/jobs/{job}", wait=9)["state"] == "running"  # 90 heartbeats
+    fleet.sql("DROP TRIGGER refuse ON runs")
+    assert_whole(daemon, job, attempts=1)
+
+
 def test_a_spool_is_not_stored_in_another_database(fleet, cut_off, postgres):
     lab, daemon, job = cut_off
     daemon.stop()
