@@ -10,7 +10,7 @@
     {"verdict", "string", "outlier, healthy or cannot_tell"}, \
         {"reason", "string?", \
          "For cannot_tell: no_peers, few_peers, few_runs, no_usable_runs, last_run_failed, " \
-         "erratic, imprecise or within_spread"}, \
+         "may_be_mixed, erratic, imprecise or within_spread"}, \
         {"group", "integer?", "The id of the group of peers that the figures are from"}, \
         {"setup", "string", "That group's set-up in words"}, \
         {"runs", "[integer", "The runs that were used, oldest first"}, \
@@ -63,6 +63,9 @@ const struct ks_shape ks_fleet_shapes[] = {
       {"mad_percent", "number?", "Their median absolute deviation from it, not scaled"},
       {"noise_percent", "number?", "The standard deviation of one GPU's runs"},
       {"limit_percent", "number?", "About the least slowdown that would be named here"},
+      {"mixed_by", "string?",
+       "The label, or file, in which imports with no parameters differ. None of them is then "
+       "judged"},
       {"typical_run", "integer?", "A middling run of the GPU nearest to the median"}}},
     {"RankedGpu",
      {{"rank", "integer", "From 1, before gpu and verdict narrow the list"},

@@ -111,6 +111,17 @@ static bool still_holds(const json_t *series, const struct ks_alert *alert)
     return false;
 }
 
+/* The series' own warning, without which its change would pass for certain. */
+static const char *doubt_of(const json_t *series)
+{
+    size_t i;
+    json_t *warning;
+    json_array_foreach (json_object_get(series, "warnings"), i, warning)
+        if (ks_text_is(ks_json_text(warning, "code"), "may_be_mixed"))
+            return " (its imports state no parameters, and may be of different work)";
+    return "";
+}
+
 static int raise_regression(struct ks_alert_findings *out, const json_t *series, size_t position,
                             struct ks_error *err)
 {
@@ -127,8 +138,8 @@ static int raise_regression(struct ks_alert_findings *out, const json_t *series,
                   "device", device, "split", json_object_get(series, "split"), "metric",
                   json_object_get(series, "metric"), "unit", json_object_get(series, "unit"),
                   "change", change)};
-    struct ks_alert *alert = add(out, draft, err, "%.400s: %s", ks_json_text(series, "title"),
-                                 ks_json_text(change, "message"));
+    struct ks_alert *alert = add(out, draft, err, "%.400s%s: %s", ks_json_text(series, "title"),
+                                 doubt_of(series), ks_json_text(change, "message"));
     if (!alert)
         return -1;
     alert->raised_at = date_of(after);

@@ -27,6 +27,19 @@ bool ks_history_is_revision(const char *key)
     return ks_text_index(keys, key) >= 0;
 }
 
+const char *ks_history_experiment_key(const char *member)
+{
+    return ks_text_is(member, "run.files")  ? "file"
+           : ks_history_is_revision(member) ? NULL
+                                            : member;
+}
+
+bool ks_history_is_unstated(const json_t *setup)
+{
+    return ks_text_is(ks_json_text(setup, "source"), "import") &&
+           !json_object_size(json_object_get(setup, "params"));
+}
+
 static int judge(struct ks_history_run *out, const struct ks_run *run, struct ks_error *err)
 {
     json_auto_t *blockers = ks_run_blockers(run);

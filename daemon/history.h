@@ -15,6 +15,10 @@ int ks_history_catch_up(int64_t *pending, struct ks_service *service, struct ks_
 
 /* Whether a key of that name says which version or night a run is of, and not what was run. */
 bool ks_history_is_revision(const char *key);
+/* A member of a run's labels as users name it, or NULL if it cannot tell experiments apart. */
+const char *ks_history_experiment_key(const char *member);
+/* Whether it is the set-up of imports with no parameters, which may be of any work. */
+bool ks_history_is_unstated(const json_t *setup);
 
 extern const struct ks_duty ks_history_duty;
 #endif

@@ -200,20 +200,52 @@ static json_t *read_object(void *history, int64_t id, struct ks_error *err)
     return ks_history_object(history, id, err);
 }
 
+static const char *key_unlike(json_t *labels, const json_t *others)
+{
+    const char *member;
+    json_t *value;
+    json_object_foreach (labels, member, value)
+        if (ks_history_experiment_key(member) &&
+            !json_equal(value, json_object_get(others, member)))
+            return ks_history_experiment_key(member);
+    return NULL;
+}
+
+static int find_mixture(const char **key, const struct ks_fleet_group *group, void *history,
+                        struct ks_error *err)
+{
+    const struct ks_fleet_entry *first = group->entries[0];
+    const json_t *setup = ks_history_object(history, first->setup, err);
+    *key = NULL;
+    if (!setup || !ks_history_is_unstated(setup))
+        return setup ? 0 : -1;
+    json_t *usual = ks_history_object(history, first->runs->labels, err);
+    for (size_t i = 0; usual && !*key && i < group->count; i++)
+        for (size_t run = 0; !*key && run < group->entries[i]->count; run++) {
+            json_t *own = ks_history_object(history, group->entries[i]->runs[run].labels, err);
+            if (!own)
+                return -1;
+            *key = key_unlike(own, usual);
+            *key = *key ? *key : key_unlike(usual, own);
+        }
+    return usual ? 0 : -1;
+}
+
 static int answer(json_t **out, struct ks_service *service, struct ks_selector *selector,
                   const struct ks_fleet_request *request, struct ks_error *err)
 {
     struct gathering all = {.request = request};
     struct ks_fleet fleet = {.threshold_percent = request->threshold_percent,
                              .runs = request->runs,
-                             .object = read_object};
-    bool failed = gather_window(&fleet.since, &all, service, selector, err) ||
-                  list_entries(&fleet, &all, err) || ks_fleet_judge(&fleet, err) ||
-                  find_bounds(&fleet, ks_service_store(service), err);
+                             .object = read_object,
+                             .find_mixture = find_mixture};
+    bool failed = gather_window(&fleet.since, &all, service, selector, err);
+    fleet.context = all.history;
+    failed = failed || list_entries(&fleet, &all, err) || ks_fleet_judge(&fleet, err) ||
+             find_bounds(&fleet, ks_service_store(service), err);
     fleet.since = fleet.count ? fleet.since : KS_NULL;
     fleet.until = all.newest;
     fleet.pending = all.pending;
-    fleet.context = all.history;
     failed = failed || ks_fleet_to_json(out, &fleet, &request->view, err);
     ks_fleet_clear(&fleet);
     free(fleet.entries);

@@ -183,9 +183,9 @@ static int find_keys(json_t *out, const struct ks_trend_walk *walk, const struct
     const char *name;
     json_t *unused;
     json_object_foreach (keys, name, unused) {
-        const char *key = ks_text_is(name, "run.files") ? "file" : name;
+        const char *key = ks_history_experiment_key(name);
         enum course course;
-        if (ks_history_is_revision(key) || ks_text_is(key, walk->request->by))
+        if (!key || ks_text_is(key, walk->request->by))
             continue;
         if (course_of(&course, walk->history, runs, count, key, err) ||
             (course >= least && json_array_size(out) < MAX_SPLIT_KEYS &&
@@ -210,9 +210,7 @@ static int take_experiment(struct parting *parting, struct ks_trend_run *runs, s
             ks_json_put(split, key, value ? json_incref(value) : json_null(), err))
             return -1;
     }
-    if (ks_text_is(ks_json_text(setup, "source"), "import") &&
-        !json_object_size(json_object_get(setup, "params")) &&
-        find_keys(mixed, walk, runs, count, MOVES_ON, err))
+    if (ks_history_is_unstated(setup) && find_keys(mixed, walk, runs, count, MOVES_ON, err))
         return -1;
     trend->split = split;
     trend->mixed = mixed;

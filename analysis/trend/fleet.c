@@ -123,6 +123,18 @@ static void sum_up(struct ks_fleet_group *group, double *scratch)
     }
 }
 
+/* Its GPUs keep their ranks, but the slow one may have done more work, and a sound one less. */
+static void withhold_verdicts(struct ks_fleet_group *group)
+{
+    group->spread.judged = 0;
+    group->spread.limit_percent = NAN;
+    for (size_t i = 0; i < group->count; i++) {
+        group->entries[i]->peer.standing = KS_CANNOT_TELL;
+        group->entries[i]->peer.doubt = KS_DOUBT_MAY_BE_MIXED;
+        group->entries[i]->looks_slow = false;
+    }
+}
+
 static int judge_group(struct ks_fleet_group *group, size_t family, double threshold_percent,
                        struct ks_error *err)
 {
@@ -143,6 +155,8 @@ static int judge_group(struct ks_fleet_group *group, size_t family, double thres
         entry->peer.times = NULL;
         entry->looks_slow = entry->peer.ratio >= 1 + threshold_percent / 100;
     }
+    if (!status && group->mixed_by)
+        withhold_verdicts(group);
     if (!status)
         sum_up(group, times);
     free(peers);
@@ -212,9 +226,13 @@ int ks_fleet_judge(struct ks_fleet *fleet, struct ks_error *err)
     if (!fleet->groups || !fleet->gpus || !fleet->by_gpu)
         return ks_fail_memory(err);
     size_t family = make_groups(fleet);
-    for (size_t i = 0; i < fleet->group_count; i++)
-        if (judge_group(&fleet->groups[i], family, fleet->threshold_percent, err))
+    for (size_t i = 0; i < fleet->group_count; i++) {
+        struct ks_fleet_group *group = &fleet->groups[i];
+        if ((group->count > 1 &&
+             fleet->find_mixture(&group->mixed_by, group, fleet->context, err)) ||
+            judge_group(group, family, fleet->threshold_percent, err))
             return -1;
+    }
     qsort(fleet->groups, fleet->group_count, sizeof *fleet->groups, by_interest);
     for (size_t i = 0; i < fleet->group_count; i++) {
         fleet->groups[i].id = i + 1;

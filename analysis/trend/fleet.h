@@ -41,6 +41,7 @@ struct ks_fleet_group {
     const struct ks_fleet_entry *typical;
     double conditions[KS_CONDITIONS]; /* of those that are no outliers */
     enum ks_bound bound;              /* for the caller to set */
+    const char *mixed_by;             /* as find_mixture gives it */
 };
 
 struct ks_fleet_gpu {
@@ -57,6 +58,10 @@ struct ks_fleet {
     int64_t since, until, runs, pending;
     /* The object of an id, borrowed; NULL on failure. */
     json_t *(*object)(void *context, int64_t id, struct ks_error *err);
+    /* A borrowed key in which the group's runs differ and which may name different work, or NULL.
+     */
+    int (*find_mixture)(const char **key, const struct ks_fleet_group *group, void *context,
+                        struct ks_error *err);
     void *context;
 
     struct ks_fleet_group *groups; /* in order of id, from 1 */

@@ -184,15 +184,15 @@ static json_t *group_of(struct writer *writer, const struct ks_fleet_group *grou
     const struct ks_fleet_entry *typical = group->typical;
     json_t *setup = object_of(writer, typical->setup);
     return json_pack(
-        "{sI so sO ss? sO sO ss ss? sI sI sI so so so so sI}", "id", (json_int_t)group->id, "title",
-        ks_fleet_say_setup(setup), "setup", setup, "model", typical->model, "software",
+        "{sI so sO ss? sO sO ss ss? sI sI sI so so so so ss? sI}", "id", (json_int_t)group->id,
+        "title", ks_fleet_say_setup(setup), "setup", setup, "model", typical->model, "software",
         object_of(writer, typical->software), "method", object_of(writer, typical->method),
         "metric", ks_metric_names[typical->metric], "bound", ks_bound_names[group->bound], "gpus",
         (json_int_t)group->count, "judged", (json_int_t)group->spread.judged, "outliers",
         (json_int_t)group->outliers, "median_ns", rounded(group->spread.median), "mad_percent",
         rounded(group->spread.mad_percent), "noise_percent", rounded(group->spread.noise_percent),
-        "limit_percent", rounded(group->spread.limit_percent), "typical_run",
-        (json_int_t)ks_fleet_typical_run(typical)->id);
+        "limit_percent", rounded(group->spread.limit_percent), "mixed_by", group->mixed_by,
+        "typical_run", (json_int_t)ks_fleet_typical_run(typical)->id);
 }
 
 static bool is_asked_for(const struct ks_fleet_gpu *gpu, const struct ks_fleet_view *view)

@@ -56,6 +56,10 @@ json_t *ks_fleet_say_entry(const struct ks_fleet_entry *entry)
         return json_sprintf("It has %zu of the %d runs that are needed with this software; run the "
                             "set-up again, or widen the window.",
                             entry->count, KS_LEAST_PEER_RUNS);
+    case KS_DOUBT_MAY_BE_MIXED:
+        return json_sprintf("These imports state no parameters, and differ in %s, so its peers may "
+                            "have done other work. Import them with a parameter that names it.",
+                            entry->group->mixed_by);
     case KS_DOUBT_FEW_PEERS:
         return json_sprintf("Fewer than %d GPUs of this model and software have %d runs of the "
                             "set-up; run it on more, or widen the selector.",

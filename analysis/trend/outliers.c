@@ -7,9 +7,9 @@
 #include <math.h>
 
 const char *const ks_standing_names[] = {"outlier", "cannot_tell", "healthy", NULL};
-const char *const ks_doubt_names[] = {"within_spread", "erratic",        "last_run_failed",
-                                      "imprecise",     "few_runs",       "few_peers",
-                                      "no_peers",      "no_usable_runs", NULL};
+const char *const ks_doubt_names[] = {
+    "within_spread", "erratic",   "last_run_failed", "imprecise",      "few_runs",
+    "may_be_mixed",  "few_peers", "no_peers",        "no_usable_runs", NULL};
 
 /* The chance that any healthy GPU is named. The promise is 2 %; the rest is for the approximations.
  */

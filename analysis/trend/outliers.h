@@ -16,6 +16,7 @@ enum ks_doubt {
     KS_DOUBT_LAST_FAILED,
     KS_DOUBT_IMPRECISE, /* the threshold lies within its interval */
     KS_DOUBT_FEW_RUNS,
+    KS_DOUBT_MAY_BE_MIXED, /* nothing says that its peers did the same work */
     KS_DOUBT_FEW_PEERS,
     KS_DOUBT_NO_PEERS,
     KS_DOUBT_NO_USABLE_RUNS,

@@ -81,6 +81,15 @@ def test_a_regression_ends_when_its_runs_turn_out_to_be_two_experiments(lab, dae
     assert states(checked(lab, daemon, *turns)) == [OVER]
 
 
+@pytest.mark.parametrize("params", [{}, {"net": "small"}])
+def test_a_regression_among_imports_of_unstated_work_says_so(lab, daemon, params):
+    def of(name, *when):
+        return nights(*when, source="import", params=params, files=name)
+
+    (alert,) = checked(lab, daemon, *of("a.json", 0, 30), *of("b.json", 30, 12, 2))
+    assert ("may be of different work" in alert["message"]) == (not params)
+
+
 def test_an_alert_names_its_series_alike_in_any_store(lab, daemon, cpu):
     runs = [*nights(0, 30, workload="alike"), *nights(30, 12, 1.1, workload="alike")]
     stored(cpu, file_of(*nights(0, 1, gpu=7), *runs))

@@ -200,6 +200,49 @@ def test_what_cannot_be_judged_says_why(cpu):
     assert fleet["summary"]["no_peers"] == 2 and not fleet["outliers"]
 
 
+BARE = {"setups": ["compute"], "source": "import", "params": {}, "workload": None}
+
+
+@pytest.mark.parametrize(
+    ("case", "key", "usual", "own"),
+    [
+        ("relabelled", "net", {"net": "small"}, {"net": "large"}),
+        ("labelled", "net", {}, {"net": "large"}),
+        ("unlabelled", "net", {"net": "small"}, {}),
+        ("filed", "file", {}, {}),
+    ],
+)
+def test_imports_that_may_be_of_different_work_are_not_judged(cpu, case, key, usual, own):
+    files = {"files": "large.json"} if key == "file" else {}
+    fleet = ask(
+        cpu,
+        case,
+        *healthy(case, 8, **BARE, labels={"case": case, **usual}),
+        *runs(case, "x", slower={"compute": 2}, **BARE, labels={"case": case, **own}, **files),
+    )
+    assert set(verdicts(fleet).values()) == {"may_be_mixed"} and not fleet["outliers"]
+    slowest, (group,) = fleet["items"][0], fleet["groups"]
+    assert slowest["host"] == "nodex" and f"differ in {key}," in slowest["message"]
+    assert (group["mixed_by"], group["judged"], group["limit_percent"]) == (key, 0, None)
+
+
+@pytest.mark.parametrize(
+    ("case", "params", "key"), [("versions", {}, "commit"), ("stated", {"net": "bert"}, "rack")]
+)
+def test_imports_of_the_same_work_are_judged(cpu, case, params, key):
+    alike = BARE | {"params": params}
+    odd = runs(case, "x", slower={"compute": 2}, **alike, labels={"case": case, key: "b"})
+    fleet = ask(cpu, case, *healthy(case, 8, **alike, labels={"case": case, key: "a"}), *odd)
+    assert [outlier["host"] for outlier in fleet["outliers"]] == ["nodex"]
+
+
+def test_a_mixture_casts_no_doubt_on_a_gpu_that_is_sound_elsewhere(cpu):
+    odd = runs("aside", 0, slower={"compute": 2}, **BARE, files="large.json")
+    others = [line for gpu in range(1, 8) for line in runs("aside", gpu, **BARE)]
+    fleet = ask(cpu, "aside", *healthy("aside", 8), *odd, *others)
+    assert set(verdicts(fleet).values()) == {"healthy"}
+
+
 def test_a_gpu_that_moves_keeps_its_runs(cpu):
     one = {"setups": ["link"], "slower": {"link": 1.5}}
     moved = [runs("move", "x", nights=[night], host=f"pod{night}", **one) for night in range(7)]

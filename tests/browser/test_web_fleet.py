@@ -188,3 +188,35 @@ def test_a_schedule_is_run_and_paused_and_a_failing_one_says_why(lab, visit):
     tab.assert_usable()
     tab.button("Firings: doomed").click()
     expect(tab.get_by_role("dialog").locator(".badge")).to_have_text(["refused"])
+
+
+def test_imports_that_may_be_of_different_work_say_so(lab, visit):
+    daemon, bare = lab.start(*EAGER), {"source": "import", "params": {}}
+    lines = [run for gpu in range(6) for run in nights(0, 5, gpu=gpu, labels={"net": gpu}, **bare)]
+    checked(lab, daemon, *lines)
+    tab = visit(daemon, "#/fleet")
+    expect(tab.locator(".fleet-unjudged")).to_contain_text("differ in net, so none")
+
+
+def test_a_token_is_offered_only_what_it_may_do(lab, visit):
+    daemon = lab.start(*EAGER)
+    checked(lab, daemon, *nights(0, 20), *nights(20, 10, slower=1.2))
+    reader, writer, admin = (lab.token(each) for each in ("read", "read,submit", "admin"))
+    add(daemon, "theirs", token=lab.token("read,submit"))
+    add(daemon, "mine", token=writer)
+
+    def offered(token):
+        tab = visit(daemon, "#/trends", token=token["token"])
+        tab.open("#/fleet").open("#/schedules")
+        found = [name for name in ("mine", "theirs") if tab.button(f"Pause: {name}").is_enabled()]
+        tab.open("#/alerts")
+        expect(tab.locator(".alerts-item")).to_have_count(1)
+        found += ["acknowledge"] * tab.locator(".alerts-item").get_by_role("button").count()
+        found += ["watch"] * tab.button("Choose the runs").count()
+        tab.open("#/nodes")
+        expect(tab.locator("tbody tr")).to_have_count(1)
+        return found + ["drain"] * tab.get_by_role("button", name="Drain").count()
+
+    assert offered(reader) == []
+    assert offered(writer) == ["mine", "acknowledge"]
+    assert offered(admin) == ["mine", "theirs", "acknowledge", "watch", "drain"]

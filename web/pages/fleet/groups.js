@@ -167,7 +167,10 @@ export function groupsPanel({ groups, summary }, asked, { query, keep, signal })
   let turn = Promise.resolve();
   /** @param {Api.PeerGroup} group */
   const draw = async (group) => {
-    const none = "Too few GPUs here have enough runs, so none of them is judged.";
+    const why = group.mixed_by
+      ? `These imports state no parameters and differ in ${group.mixed_by}`
+      : "Too few GPUs here have enough runs";
+    const none = `${why}, so none of them is judged.`;
     if (!group.judged) return groupFigure(group, h("p", "fleet-unjudged muted", none));
     const load = () => {
       signal.throwIfAborted();
