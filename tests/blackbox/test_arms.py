@@ -316,8 +316,12 @@ def test_a_lost_gpu_among_several_leaves_service_alone(lab):
     replace_text(lab.model / "nvml", "lost=2\n")
     (run,) = daemon.runs(daemon.wait(job))
     assert_unmeasured(run, "failed", "lost")
-    assert "gpu:1 is not available" in daemon.wait(behind)["error"]
-    assert_refused(post(daemon, endless), 400, "gpu:1", "lost")
+    if lab.url:  # another node may yet take it
+        why = eventually(lambda: daemon.job(behind)["waiting"], "it says why it waits")
+        assert "has no gpu:1 that takes jobs" in why
+    else:
+        assert "gpu:1 is not available" in daemon.wait(behind)["error"]
+        assert_refused(post(daemon, endless), 400, "gpu:1", "lost")
     assert daemon.measure(quick(params))[0]["device_name"] == "gpu:0"
 
 

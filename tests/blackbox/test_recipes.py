@@ -246,7 +246,11 @@ def test_a_recipe_that_has_gone_fails_its_job_and_leaves_old_ones_readable(lab, 
     gate.open()
     second = lab.start()
     assert second.comparison(done)["pairs"][0]["speedup"]["value"] == pytest.approx(0.5)
-    assert "no recipes" in second.wait(waiting)["error"]
+    if lab.url:  # another node may yet have it
+        why = eventually(lambda: second.job(waiting)["waiting"], "it says why it waits")
+        assert "cannot run recipe report" in why
+    else:
+        assert "no recipes" in second.wait(waiting)["error"]
 
 
 @pytest.mark.parametrize(
