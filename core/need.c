@@ -229,15 +229,23 @@ void ks_need_cause(struct ks_error *why, const json_t *need, const struct ks_lis
 void ks_need_describe_wait(struct ks_error *out, const json_t *need, const struct ks_list *offers)
 {
     const char *device = ks_json_text(need, "device"), *target = ks_json_text(need, "target");
-    struct ks_buf what = KS_BUF(128);
+    struct ks_buf what = KS_BUF(256);
     struct ks_error why;
     ks_need_cause(&why, need, offers);
     for (int kind = 0; !device && kind < KS_DEVICE_KINDS; kind++)
         if (ks_json_int(need, "kinds") >> kind & 1)
             ks_buf_join(&what, " or ", ks_device_kind_names[kind]);
-    ks_error_set(out, KS_E_BUSY, "waiting for %s%s%.200s, which is not available now: %s",
-                 device ? device : ks_buf_text(&what), target ? " with " : "", target ? target : "",
-                 why.message);
+    if (device)
+        ks_buf_puts(&what, device);
+    size_t own = what.size;
+    const char *name;
+    json_t *unused;
+    json_object_foreach (json_object_get(need, "named"), name, unused)
+        if (!ks_text_is(name, device))
+            ks_buf_join(&what, " and ", name);
+    ks_error_set(out, KS_E_BUSY, "waiting for %s%s%.200s, which %s available now: %s",
+                 ks_buf_text(&what), target ? " with " : "", target ? target : "",
+                 what.size > own ? "are not all" : "is not", why.message);
     ks_buf_free(&what);
 }
 

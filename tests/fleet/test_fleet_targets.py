@@ -112,7 +112,10 @@ def test_a_node_takes_no_job_for_a_gpu_that_went_to_another(fleet):
     pair = a.submit(instant(target="host=a", compare=arms))
     assert a.run(instant(device="gpu:0"))["state"] == "succeeded"  # it was behind the pair
     assert (a.job(pair)["state"], a.job(pair)["attempts"]) == ("queued", 0)
-    assert "a has no gpu:1" in a.job(pair)["waiting"]
+    assert a.job(pair)["waiting"] == (
+        "waiting for gpu:0 and gpu:1 with host=a, which are not all available now: "
+        "a has no gpu:1 that takes jobs"
+    )
 
 
 def test_a_dead_node_leaves_a_gap_in_a_sweep_and_no_verdict_on_the_whole(fleet):
