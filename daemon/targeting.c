@@ -93,7 +93,7 @@ static int set_kinds(json_t *need, unsigned kinds, struct ks_error *err)
 }
 
 /* "auto" is settled now, so that a job for a GPU cannot land on a CPU while the GPUs are away. It
- * means the CPU only if nothing better that matches has ever taken jobs. */
+ * means the CPU only if no known node that matches has anything better. */
 static int settle_auto(struct ks_placement *out, const struct ks_jobspec *spec,
                        struct ks_error *err)
 {
@@ -119,10 +119,11 @@ static int settle_auto(struct ks_placement *out, const struct ks_jobspec *spec,
     }
     bool by_kind = ks_target_names(json_object_get(out->need, "terms"), "kind");
     if (chosen == KS_ON_CPU && gpus && !by_kind)
-        ks_error_set(&out->note, KS_E_UNSUPPORTED,
-                     "\"auto\" means cpu, since no node%s has had a GPU for this workload; to wait "
-                     "for one, add kind=gpu to the target",
-                     spec->target ? " that matches" : "");
+        ks_error_set(
+            &out->note, KS_E_UNSUPPORTED,
+            "\"auto\" means cpu, since no known node%s has a GPU for this workload; to wait "
+            "for one, add kind=gpu to the target",
+            spec->target ? " that matches" : "");
     return set_kinds(out->need,
                      !chosen      ? (by_kind || !gpus ? made_for : gpus)
                      : spec->each ? (by_kind ? present : among)

@@ -9,22 +9,6 @@ enum { MAX_SWEPT = 200 };
 /* How long a node that left is still listed. Allocations come and go by the hundred. */
 static const int64_t listed_ns = 30 * 86400 * KS_S, allocation_listed_ns = 86400 * KS_S;
 
-int ks_leases_hand_back(struct ks_db *db, int64_t task, const char *why, struct ks_error *err)
-{
-    if (!ks_db_is_shared(db))
-        return ks_tasks_requeue(db, task, why, err);
-    int64_t whole;
-    if (ks_db_int(
-            &whole, db,
-            "SELECT points_done * task_count >= points FROM tasks JOIN jobs ON jobs.id = tasks.job"
-            " WHERE tasks.id = ?1",
-            KS_ARGS(ks_int(task)), err))
-        return -1;
-    if (whole == 1)
-        return ks_tasks_end(db, task, NULL, err);
-    return ks_tasks_unpin(db, task, err) ? -1 : ks_tasks_requeue(db, task, why, err);
-}
-
 static int take_two(const struct ks_value *row, void *context, struct ks_error *err)
 {
     (void)err;
@@ -32,6 +16,29 @@ static int take_two(const struct ks_value *row, void *context, struct ks_error *
     out[0] = row[0].integer;
     out[1] = row[1].integer;
     return 0;
+}
+
+int ks_leases_hand_back(struct ks_db *db, int64_t task, const char *why, struct ks_error *err)
+{
+    if (!ks_db_is_shared(db))
+        return ks_tasks_requeue(db, task, why, err);
+    int64_t found[2] = {0};
+    if (ks_db_each(db,
+                   "SELECT points_done * task_count >= points, attempt FROM tasks"
+                   " JOIN jobs ON jobs.id = tasks.job WHERE tasks.id = ?1",
+                   KS_ARGS(ks_int(task)), take_two, found, err))
+        return -1;
+    int64_t whole = found[0], starts = found[1];
+    if (whole == 1)
+        return ks_tasks_end(db, task, NULL, err);
+    if (starts < KS_MAX_STARTS)
+        return ks_tasks_unpin(db, task, err) ? -1 : ks_tasks_requeue(db, task, why, err);
+    char reason[160];
+    snprintf(reason, sizeof reason,
+             "this job was stopped unfinished %lld times, so it was given up; split it, or give "
+             "its nodes more time",
+             (long long)starts);
+    return ks_tasks_end(db, task, reason, err);
 }
 
 int ks_leases_recover(struct ks_db *db, int64_t task, int64_t node, const char *why,
@@ -225,17 +232,32 @@ static int free_queued(struct ks_db *db, struct ks_error *err)
     return status;
 }
 
+#define IS_HUB(table) \
+    "(EXISTS (SELECT 1 FROM node_software WHERE node = " table ".id)" \
+    " AND NOT EXISTS (SELECT 1 FROM devices WHERE node = " table ".id))"
+#define KEEPS_ITS_ROLE "(" IS_HUB("heir") " OR NOT " IS_HUB("nodes") ")"
+
 /* `heir` has started on the host of `nodes` since that was last heard, and takes jobs on all that
  * it did: a pod that lost its data folder. A neighbour that was given other GPUs lists these too.
  */
 #define IS_REPLACED \
     KS_NODE_IS_KNOWN \
     " AND NOT " KS_NODE_IS_ALIVE " AND heir.host = nodes.host AND heir.started_at >" \
-    " nodes.heard_at AND heir.until_idle <= nodes.until_idle AND NOT EXISTS" \
+    " nodes.heard_at AND heir.until_idle <= nodes.until_idle AND " KEEPS_ITS_ROLE \
+    " AND NOT EXISTS" \
     " (SELECT 1 FROM devices AS old WHERE old.node = nodes.id" \
     "  AND (old.available = 1 OR old.listed + old.lost = 2) AND NOT EXISTS" \
     "  (SELECT 1 FROM devices AS own WHERE own.node = heir.id AND own.available = 1" \
     "   AND (own.uuid = old.uuid OR (own.kind = 'cpu' AND old.kind = 'cpu'))))"
+
+/* Between allocations, only this one shows that the fleet has such GPUs. Without it "auto" would
+ * come to mean a CPU. */
+#define IS_LAST_OF_A_MODEL \
+    "EXISTS (SELECT 1 FROM devices AS own WHERE own.node = nodes.id AND own.kind <> 'cpu'" \
+    " AND own.listed + own.available = 2 AND NOT EXISTS (SELECT 1 FROM devices AS twin" \
+    "  JOIN nodes AS later ON later.id = twin.node WHERE twin.model = own.model" \
+    "  AND twin.listed + twin.available = 2 AND later.forgotten_at IS NULL" \
+    "  AND later.heard_at > nodes.heard_at))"
 
 static int forget_replaced(struct ks_db *db, struct ks_error *err)
 {
@@ -248,8 +270,9 @@ static int forget_replaced(struct ks_db *db, struct ks_error *err)
     return ks_db_run(db,
                      "UPDATE nodes SET forgotten_at = " KS_NOW ", left_at = coalesce(left_at,"
                      " heard_at) WHERE id IN (SELECT id FROM nodes WHERE " KS_NODE_IS_KNOWN
-                     " AND NOT " KS_NODE_IS_ALIVE " AND (left_at + CASE WHEN until_idle = 1 THEN ?1"
-                     " ELSE ?2 END < " KS_NOW " OR EXISTS (SELECT 1 FROM nodes AS heir"
+                     " AND NOT " KS_NODE_IS_ALIVE " AND (left_at + ?2 < " KS_NOW
+                     " OR (until_idle = 1 AND left_at + ?1 < " KS_NOW " AND NOT " IS_LAST_OF_A_MODEL
+                     ") OR EXISTS (SELECT 1 FROM nodes AS heir"
                      " WHERE " IS_REPLACED "))" KS_SKIP_LOCKED ")",
                      KS_ARGS(ks_int(allocation_listed_ns), ks_int(listed_ns)), err);
 }

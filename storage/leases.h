@@ -29,7 +29,7 @@ int ks_leases_renew(struct ks_store *store, struct ks_heartbeat *beat, struct ks
 int ks_leases_sweep(struct ks_store *store, int64_t heartbeat_ns, struct ks_error *err);
 
 /* For storage/ itself. Gives a running task, whose row the write has locked, to whoever may take it
- * next, or ends it if all its points are stored. */
+ * next, or ends it if all its points are stored or it has had KS_MAX_STARTS. */
 int ks_leases_hand_back(struct ks_db *db, int64_t task, const char *why, struct ks_error *err);
 /* The same if the daemon of `node` died under it, which counts towards giving it up. */
 int ks_leases_recover(struct ks_db *db, int64_t task, int64_t node, const char *why,

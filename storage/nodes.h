@@ -39,6 +39,9 @@ int ks_nodes_forget(struct ks_store *store, int64_t id, struct ks_error *err);
  * row, or of any daemons since its last point. If one run in twenty met a death by chance, the
  * second would cost one job in 64 million. */
 enum { KS_MAX_CRASHES = 3, KS_MAX_LOSSES = 6 };
+/* Nor in a fleet after so many starts, however they ended. One that is longer than the allocations
+ * that take it would otherwise use them all up, at the head of the queue. */
+enum { KS_MAX_STARTS = 20 };
 
 /* A daemon's own node. */
 struct ks_member {

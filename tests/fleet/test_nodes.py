@@ -87,7 +87,7 @@ def test_a_node_that_lost_its_folder_replaces_its_twin_and_stays_drained(fleet):
     assert (new["state"], new["drain_reason"]) == ("drained", "fan")
 
 
-@pytest.mark.parametrize(("dead", "other"), [("gpu:0", "gpu:1"), ("cpu", "none")])
+@pytest.mark.parametrize(("dead", "other"), [("gpu:0", "gpu:1"), ("cpu", "none"), ("none", "cpu")])
 def test_a_neighbour_with_other_devices_does_not_replace_a_dead_node(fleet, dead, other):
     lab = fleet.lab("a")
     lab.kill(
@@ -96,6 +96,14 @@ def test_a_neighbour_with_other_devices_does_not_replace_a_dead_node(fleet, dead
     neighbour = fleet.lab("b").start_gpu(*BRISK, "--node-name", "a", "--devices", other, gpus=2)
     eventually(lambda: fleet.sql("SELECT 1 FROM nodes WHERE silent_at > 0"), "it is missed")
     assert [each["state"] for each in neighbour.items("/nodes")] == ["silent", "up"]
+
+
+def test_a_hub_that_lost_its_folder_replaces_its_twin(fleet):
+    lab = fleet.lab("a")
+    lab.kill(lab.serve(*BRISK, "--devices", "none"))
+    shutil.rmtree(lab.data)
+    second = lab.serve(*BRISK, "--devices", "none")
+    eventually(lambda: [each["state"] for each in second.items("/nodes")] == ["up"], "it is alone")
 
 
 def test_a_dead_nodes_job_runs_elsewhere_and_the_node_can_be_forgotten(fleet, busy):
@@ -161,6 +169,37 @@ def test_only_a_job_that_kills_node_after_node_is_given_up(fleet, busy, losses, 
     fleet.sql("UPDATE tasks SET crashes = 2, losses = %s, lost_node = 99", losses)
     fleet.lab("a").kill(a)
     assert b.wait(job)["state"] == state
+
+
+@pytest.mark.parametrize(("starts", "state"), [(19, "succeeded"), (20, "failed")])
+def test_a_job_that_outlasts_every_allocation_is_given_up(fleet, starts, state):
+    first = fleet.lab("a").start()
+    job = first.run(quick())["id"]
+    first.stop()
+    fleet.sql("UPDATE runs SET job = NULL")
+    fleet.sql("UPDATE jobs SET state = 'queued', finished_at = NULL")
+    fleet.sql("UPDATE tasks SET state = 'queued', points_done = 0, attempt = %s", starts - 1)
+    gate = Gate(fleet.lab("a"))
+    allocation = fleet.lab("a").start("--until-idle")
+    gate.wait_until_held()
+    allocation.stop()
+    ended = fleet.lab("b").start().wait(job)
+    assert ended["state"] == state
+    assert ("stopped unfinished 20 times" in (ended["error"] or "")) == (state == "failed")
+
+
+@pytest.mark.parametrize(("days", "listed"), [(3, ["cpu", "new"]), (31, ["cpu"])])
+def test_the_last_allocation_of_a_model_keeps_gpu_jobs_off_a_cpu(fleet, days, listed):
+    for index, name in enumerate(["old", "new"]):
+        fleet.lab(name).start_gpu("--devices", f"gpu:{index}", gpus=2).stop()
+    cpu = fleet.lab("cpu").start(*BRISK)
+    fleet.sql(
+        "UPDATE nodes SET until_idle = 1, left_at = left_at - %s WHERE host <> 'cpu'",
+        days * 86400 * 10**9,
+    )
+    eventually(lambda: not cpu.items("/nodes", host="old"), "the older one is forgotten")
+    assert sorted(each["host"] for each in cpu.items("/nodes")) == listed
+    assert (cpu.job(cpu.submit(instant()))["waiting"] is not None) == ("new" in listed)
 
 
 def test_allocations_share_a_host_and_take_only_gpu_jobs(fleet):
